@@ -1,0 +1,3 @@
+# What dataset=custom is filed under, unless you name another task.
+name: custom
+question: null

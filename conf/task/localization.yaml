@@ -1,0 +1,2 @@
+name: localization
+question: Where is the {object1} in the image?

@@ -1,0 +1,2 @@
+name: recognition
+question: What is the shape of the object in the image?

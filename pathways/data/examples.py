@@ -1,0 +1,79 @@
+"""What every dataset is made of. The `repr` of these values goes into cell hashes, so it holds no path."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from pathways.data.pictures import Picture, Resized
+from pathways.settings import Settings
+
+
+@dataclass(frozen=True)
+class Example:
+    id: str
+    picture: Picture
+    question: str
+    """Without the protocol's instruction."""
+    answer: str
+    options: tuple[str, ...]
+    """The answer set, in lower case and in the order that a prompt lists it. It holds `answer`."""
+    unit: str
+    """Examples of one photo or one drawn pair share a unit. They are resampled together, and run together."""
+    also_true: tuple[str, ...] = ()
+    """Other answers that the dataset gives for the same picture and question."""
+    prefill: str = ""
+    """The start of the reply, for protocols that use one."""
+
+
+@dataclass(frozen=True)
+class Pair:
+    """One question about two pictures of one size, with different answers."""
+
+    base: Example
+    donor: Example
+
+    @classmethod
+    def of(cls, base: Example, picture: Picture, answer: str) -> "Pair":
+        """Gives the counterfactual the base's size, because the two prompts must have the same tokens."""
+        fitted = picture if picture.size == base.picture.size else Resized(picture, base.picture.size)
+        return cls(base, replace(base, picture=fitted, answer=answer, also_true=()))
+
+    @property
+    def id(self) -> str:
+        return self.base.id
+
+    @property
+    def unit(self) -> str:
+        return self.base.unit
+
+    @property
+    def answer(self) -> str:
+        return self.base.answer
+
+
+@dataclass(frozen=True)
+class Dataset:
+    examples: tuple[Example, ...]
+    pairs: tuple[Pair, ...]
+    dropped_examples: Mapping[str, int] = field(default_factory=dict)
+    """How many were left out, by reason."""
+    dropped_pairs: Mapping[str, int] = field(default_factory=dict)
+
+
+class Task(Settings):
+    name: str
+    question: str | None
+    """A template over `{object1}` and `{object2}`, for datasets that bring no questions of their own."""
+
+
+class Source(Settings):
+    """A member of the `dataset` config group."""
+
+    name: str
+    task: str | None = None
+    """The only task that this dataset can serve, if there is just one."""
+
+    @abstractmethod
+    def load(self, task: Task, data_dir: Path, seed: int) -> Dataset:
+        """Reads and checks every row, and raises one `PathwaysError` that lists all that is wrong."""
