@@ -1,0 +1,64 @@
+"""What one cell of a user's table means. Each function raises `ValueError` for a value that it cannot take."""
+
+import ast
+import math
+import re
+import unicodedata
+from pathlib import Path
+
+INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
+CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffd]")
+SPREADSHEET_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!"}
+
+
+def as_text(value: object) -> str:
+    match value:
+        case None:
+            return ""
+        case float() if math.isnan(value):
+            return ""
+        case float() if value.is_integer():  # pandas stores whole numbers so in a column with gaps
+            return str(int(value))
+        case int() | float():
+            return str(value)
+        case str():
+            text = INVISIBLE.sub("", value).replace("\r\n", "\n").strip()
+            if control := CONTROL.search(text):
+                raise ValueError(f"holds the unprintable character U+{ord(control[0]):04X}")
+            if text in SPREADSHEET_ERRORS:
+                raise ValueError(f"is the spreadsheet error {text}")
+            return text
+    raise ValueError(f"must be text or a number, not {value!r:.60}")
+
+
+def as_words(value: object) -> str:
+    """Text that looks the same gets the same tokens."""
+    return unicodedata.normalize("NFC", as_text(value)).replace("\xa0", " ").replace("\u202f", " ")
+
+
+def as_answer(value: object) -> str:
+    return " ".join(as_words(value).lower().split())
+
+
+def as_options(value: object) -> tuple[str, ...]:
+    items = value if isinstance(value, list) else _split(as_text(value))
+    return tuple(dict.fromkeys(answer for item in items if (answer := as_answer(item))))
+
+
+def _split(text: str) -> list[object]:
+    if not text.startswith("["):
+        return list(text.split(next((separator for separator in "|;\n" if separator in text), ",")))
+    try:
+        # Lists that NumPy printed have no commas, and Python would join their items into one.
+        if not re.search(r"""['"]\s+['"]""", text):
+            return list(ast.literal_eval(text))
+    except (SyntaxError, ValueError, TypeError):
+        pass
+    raise ValueError(f"{text!r} is not a list: write it as left|right")
+
+
+def as_path(value: object) -> Path | None:
+    text = as_text(value).replace("\\", "/")
+    if "://" in text:
+        raise ValueError(f"{text!r} is a URL: download the photo and give its path")
+    return Path(text).expanduser() if text.startswith("~/") else Path(text) if text else None

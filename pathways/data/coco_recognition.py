@@ -1,0 +1,68 @@
+"""The questions of Neo et al. (2025) about COCO photos, paired where one question has different answers."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+from pathways.data.published import PublishedSource
+from pathways.data.remote import Remote, on_coco, on_github
+from pathways.data.rows import Counterfactual, Row
+from pathways.files import read_json, remembered
+
+QUESTIONS = "coco_recognition/clean_questions.json"
+INSTANCES = "coco/annotations/instances_train2017.json"
+USED_KEYS = {"annotations", "categories", "id", "name", "image_id", "category_id", "area"}
+
+
+class CocoRecognition(PublishedSource):
+    def annotations(self, data_dir: Path) -> dict[Path, Remote]:
+        archive = "annotations_trainval2017.zip"
+        return {
+            data_dir / QUESTIONS: on_github("clemneo/llava-interp", "main", "data/clean_questions.json"),
+            data_dir / INSTANCES: on_coco(f"annotations/{archive}", archive),
+        }
+
+    def rows(self, data_dir: Path) -> Iterator[Row]:
+        pairs = (pair for rows in _first_row_per_answer(data_dir) for pair in combinations(rows, 2))
+        for number, (base, donor) in enumerate(pairs):
+            yield replace(base, id=str(2 * number), counterfactual=Counterfactual(donor.image, donor.answer))
+            yield replace(donor, id=str(2 * number + 1))
+
+
+def _first_row_per_answer(data_dir: Path) -> list[list[Row]]:
+    """For each question, the first photo of each of its answers."""
+    [targets] = remembered(_coco_targets, [data_dir / INSTANCES]).values()
+    by_question: defaultdict[str, dict[str, Row]] = defaultdict(dict)
+    for image_id, questions in read_json(data_dir / QUESTIONS).items():
+        if not questions or not (answer := targets.get(image_id)):
+            continue
+        path = f"train2017/{int(image_id):012}.jpg"
+        row = Row(id=image_id, image=data_dir / "coco" / path, answer=answer, prefill="It is a", origin=on_coco(path))
+        for question in questions:
+            by_question[question].setdefault(answer, replace(row, question=question))
+    return [list(rows.values()) for rows in by_question.values()]
+
+
+def _coco_targets(path: Path) -> dict[str, str]:
+    """The name of the object that a question asks about, by image id."""
+    with path.open(encoding="utf-8") as file:
+        # Dropping the outlines while parsing saves gigabytes.
+        coco = json.load(file, object_hook=lambda record: {key: record[key] for key in USED_KEYS & record.keys()})
+    names = {category["id"]: category["name"] for category in coco["categories"]}
+    by_image = defaultdict(list)
+    for instance in coco["annotations"]:
+        by_image[str(instance["image_id"])].append(instance)
+    targets = {image_id: _target(instances) for image_id, instances in by_image.items()}
+    return {image_id: names[target["category_id"]] for image_id, target in targets.items() if target}
+
+
+def _target(instances: list[dict[str, Any]]) -> dict[str, Any] | None:
+    """Among objects that are alone of their kind: the first of the size that Neo et al. chose, else the largest."""
+    counts = Counter(instance["category_id"] for instance in instances)
+    alone = [instance for instance in instances if counts[instance["category_id"]] == 1]
+    largest = max(alone, key=lambda instance: instance["area"], default=None)
+    return next((instance for instance in alone if 1000 < instance["area"] < 2000), largest)

@@ -1,0 +1,23 @@
+"""Where published files come from."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Remote:
+    url: str
+    archive: str | None = None
+    """Its file name, if the URL gives an archive that holds the wanted file."""
+
+
+def on_drive(file_id: str, archive: str | None = None) -> Remote:
+    return Remote(f"https://drive.google.com/uc?id={file_id}", archive)
+
+
+def on_github(repository: str, revision: str, path: str) -> Remote:
+    return Remote(f"https://raw.githubusercontent.com/{repository}/{revision}/{path}")
+
+
+def on_coco(path: str, archive: str | None = None) -> Remote:
+    # Plain HTTP, as in COCO's own links.
+    return Remote(f"http://images.cocodataset.org/{path}", archive)

@@ -1,0 +1,164 @@
+"""Datasets of photos. A source lists its rows, and this module checks their files and builds the examples."""
+
+import os
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pathways.data.examples import Dataset, Example, Pair, Source, Task
+from pathways.data.photos import Photo, read_photos
+from pathways.data.pictures import Mirrored
+from pathways.data.questions import question_about
+from pathways.data.remote import Remote
+from pathways.errors import PathwaysError, listing
+
+OPPOSITES = {"left": "right", "right": "left"}
+
+
+class NoRows(PathwaysError):
+    """The files that list a dataset's rows are not there."""
+
+
+@dataclass(frozen=True)
+class Counterfactual:
+    image: Path
+    answer: str
+    mirrored: bool = False
+
+
+def mirror_of(image: Path, answer: str) -> Counterfactual | None:
+    return Counterfactual(image, OPPOSITES[answer], mirrored=True) if answer in OPPOSITES else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Row:
+    id: str
+    image: Path
+    answer: str
+    question: str = ""
+    objects: tuple[str, ...] = ()
+    """What the task's question asks about, in a row that has no question of its own."""
+    options: tuple[str, ...] = ()
+    """Left empty, they are all answers of the dataset."""
+    prefill: str = ""
+    counterfactual: Counterfactual | None = None
+    origin: Remote | None = None
+    """Where `image` is downloaded from."""
+    place: str = ""
+    """Where users find the row, for messages."""
+
+    @property
+    def images(self) -> list[Path]:
+        return [self.image, self.counterfactual.image] if self.counterfactual else [self.image]
+
+
+@dataclass(frozen=True)
+class Table:
+    rows: Sequence[Row]
+    problems: Sequence[str] = ()
+    """Held back, to be reported together with those of the photos."""
+
+    def answers(self) -> tuple[str, ...]:
+        answers = {row.answer for row in self.rows}
+        answers |= {row.counterfactual.answer for row in self.rows if row.counterfactual}
+        return tuple(sorted(answers))
+
+    def pair_count(self) -> int:
+        return sum(row.counterfactual is not None for row in self.rows)
+
+    def images(self) -> dict[Path, Row]:
+        """Each distinct file, with the first row that names it."""
+        first_rows: dict[Path, Row] = {}
+        for row in self.rows:
+            for image in row.images:
+                first_rows.setdefault(image, row)
+        return first_rows
+
+    def missing_images(self) -> set[Path]:
+        # Path.is_file would raise on a name that is too long, such as a question in the wrong column.
+        return {image for image in self.images() if not os.path.isfile(image)}  # noqa: PTH113
+
+
+class PhotoSource(Source):
+    skip_missing: bool = False
+
+    @abstractmethod
+    def table(self, data_dir: Path) -> Table:
+        """All rows, without a look at their photos."""
+
+    @abstractmethod
+    def how_to_get_photos(self, data_dir: Path) -> str: ...
+
+    def load(self, task: Task, data_dir: Path, seed: int) -> Dataset:
+        table = self.table(data_dir)
+        return _build(table, self._checked_photos(table, data_dir), task)
+
+    def _checked_photos(self, table: Table, data_dir: Path) -> dict[Path, Photo]:
+        images, missing = table.images(), table.missing_images()
+        photos, faults = read_photos(images.keys() - missing)
+        problems = [*table.problems, *_unchanged_counterfactuals(table, photos)]
+        problems += [_at(row, f"{image} {faults[image]}") for image, row in images.items() if image in faults]
+        cure = ""
+        can_skip = any(row.image not in missing for row in table.rows)
+        if missing and not (self.skip_missing and can_skip):
+            problems += [_at(row, f"{image} is missing") for image, row in images.items() if image in missing]
+            cure = f"\nPhotos missing: {len(missing)} of {len(images)}. {self.how_to_get_photos(data_dir)}\n"
+            if can_skip:
+                cure += "Or set dataset.skip_missing=true to use only the rows whose photo is there."
+            else:
+                cure += "No row has its photo, so dataset.skip_missing=true leaves nothing to run."
+        if problems:
+            raise PathwaysError(listing(f"dataset={self.name} cannot be used as it is:", problems) + cure)
+        return photos
+
+
+def _at(row: Row, problem: str) -> str:
+    return f"{row.place}: {problem}" if row.place else problem
+
+
+def _unchanged_counterfactuals(table: Table, photos: Mapping[Path, Photo]) -> list[str]:
+    return [
+        _at(row, f"the counterfactual {other.image} is the same picture as {row.image}")
+        for row in table.rows
+        if (other := row.counterfactual) and not other.mirrored
+        if row.image in photos and photos[row.image] == photos.get(other.image)
+    ]
+
+
+def _build(table: Table, photos: Mapping[Path, Photo], task: Task) -> Dataset:
+    all_answers = table.answers()
+    rows = [
+        replace(row, question=row.question or question_about(task, *row.objects), options=row.options or all_answers)
+        for row in table.rows
+        if row.image in photos
+    ]
+    true_answers = defaultdict(set)
+    for row in rows:
+        true_answers[photos[row.image], row.question].add(row.answer)
+
+    def example(row: Row, options: tuple[str, ...]) -> Example:
+        photo = photos[row.image]
+        also_true = true_answers[photo, row.question].intersection(options) - {row.answer}
+        return Example(
+            row.id, photo, row.question, row.answer, options, photo.digest, tuple(sorted(also_true)), row.prefill
+        )
+
+    def pair(row: Row, other: Counterfactual) -> Pair:
+        if other.mirrored:
+            return Pair.of(example(row, tuple(OPPOSITES)), Mirrored(photos[other.image]), other.answer)
+        return Pair.of(example(row, row.options), photos[other.image], other.answer)
+
+    examples = tuple(example(row, row.options) for row in rows)
+    pairs = tuple(pair(row, other) for row in rows if (other := row.counterfactual) and other.image in photos)
+    return Dataset(
+        examples,
+        pairs,
+        dropped_examples=_dropped(len(table.rows) - len(examples)),
+        dropped_pairs=_dropped(table.pair_count() - len(pairs)),
+    )
+
+
+def _dropped(count: int) -> dict[str, int]:
+    return {"missing_image": count} if count else {}
