@@ -1,0 +1,1 @@
+"""Edits, and the two executors that carry them out. Knows no dataset and no model family by name."""

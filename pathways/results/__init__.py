@@ -1,0 +1,1 @@
+"""Cell folders, and the statistics of their records. No torch."""

@@ -1,0 +1,2 @@
+_target_: pathways.launch.local.Local
+shards: 1 # split every cell into this many

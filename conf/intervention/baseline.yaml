@@ -1,0 +1,2 @@
+_target_: pathways.experiments.baseline.Baseline
+name: baseline

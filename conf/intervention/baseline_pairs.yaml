@@ -1,0 +1,2 @@
+_target_: pathways.experiments.baseline.BaselinePairs
+name: baseline_pairs

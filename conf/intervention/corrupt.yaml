@@ -1,0 +1,3 @@
+_target_: pathways.experiments.corrupt.Corrupt
+name: corrupt
+corruptions: [noise, black, white]

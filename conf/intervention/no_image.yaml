@@ -1,0 +1,2 @@
+_target_: pathways.experiments.no_image.NoImage
+name: no_image

@@ -1,0 +1,3 @@
+_target_: pathways.experiments.patch.PatchEachLayer
+name: patch_text
+groups: [text]

@@ -1,0 +1,2 @@
+_target_: pathways.experiments.patch_text_all_layers.PatchTextAllLayers
+name: patch_text_all_layers

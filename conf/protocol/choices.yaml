@@ -1,0 +1,4 @@
+name: choices
+instruction: Answer only with {options}.
+judge: vocabulary
+prefill: false

@@ -1,0 +1,121 @@
+"""Lays a plan out as rows: one matrix per layer, cut into tiles that each attend to the few keys that they need."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from pathways.engine.plan import HIDDEN, Ints, LayerPlan, Plan
+
+TILE_ROWS = 128
+KEY_ALIGNMENT = 16
+"""Fused attention kernels want the mask's width to be a multiple of this."""
+WIDTH_RATIO = 1.25
+"""Tiles share an attention call, padded to the widest, if their numbers of keys are within this factor."""
+PADDING = -1
+
+Index = TypeVar("Index")
+
+
+class Tiles(NamedTuple, Generic[Index]):
+    """One attention call."""
+
+    queries: Index
+    """[tiles, TILE_ROWS]: rows. The last tile is filled up with copies of the last row."""
+    keys: Index
+    """[tiles, width]: rows, or PADDING."""
+
+
+class Packing(NamedTuple, Generic[Index]):
+    """One layer. The rows of its steps come first, and then those that are only read as keys and values."""
+
+    state: Index
+    """[rows]: where each row stands in the output of the layer before."""
+    source: Index
+    """[rows]: where it stands in the sources, laid end to end."""
+    node: Index
+    slot: Index
+    offset: Index
+    """[rows]: the row's node, that node's slot, and the row's number within it."""
+    view: Index
+    """[rows of steps, slots]"""
+    calls: list[Tiles[Index]]
+
+
+@dataclass(frozen=True)
+class PackedPlan:
+    plan: Plan
+    layers: list[Packing[Ints]]
+
+    @property
+    def peak_rows(self) -> int:
+        return max(len(layer.state) for layer in self.layers)
+
+
+def pack(plan: Plan, keys_per_call: int) -> PackedPlan:
+    lengths = np.array([len(source.segment.tokens) for source in plan.sources])
+    source_starts = state_starts = _starts(lengths)
+    layers = []
+    for layer in plan.layers:
+        blocks = np.concatenate([layer.own, np.setdiff1d(np.arange(len(layer.state)), layer.own)])
+        sizes = lengths[layer.source[blocks]]
+        starts = _starts(sizes)
+        block, offset = _spread(sizes)
+        node, step = blocks[block], block[block < len(layer.own)]
+        node_starts = np.empty_like(layer.state)
+        node_starts[blocks] = starts  # where several steps move one node on, any of them has its keys
+        tile, key = _tile_keys(layer, step, offset, node_starts, lengths[layer.source])
+        layers.append(
+            Packing(
+                state=state_starts[layer.state[node]] + offset,
+                source=source_starts[layer.source[node]] + offset,
+                node=node,
+                slot=layer.slot[node],
+                offset=offset,
+                view=layer.view[step],
+                calls=list(_calls(tile, key, len(step), keys_per_call)),
+            )
+        )
+        state_starts = starts
+    return PackedPlan(plan, layers)
+
+
+def _tile_keys(layer: LayerPlan, step: Ints, offset: Ints, starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
+    """Every (tile, key row) that some row of the tile may see, sorted by tile."""
+    tile = np.arange(len(step)) // TILE_ROWS
+    ends = np.flatnonzero(np.diff(tile + step, append=-1))  # the last row of each step within each tile
+    own, view = layer.own[step[ends]], layer.view[step[ends]]
+    part, slot = np.nonzero((view != HIDDEN) & (view != own[:, None]))
+    # Other nodes are needed whole, but a step's own only as far as the tile goes.
+    nodes = np.concatenate([own, view[part, slot]])
+    needed = np.concatenate([offset[ends] + 1, lengths[view[part, slot]]])
+    pairs, pair = np.unique(np.concatenate([tile[ends], tile[ends][part]]) * len(starts) + nodes, return_inverse=True)
+    sizes = np.zeros_like(pairs)
+    np.maximum.at(sizes, pair, needed)
+    pair, within = _spread(sizes)
+    return (pairs // len(starts))[pair], starts[pairs % len(starts)][pair] + within
+
+
+def _calls(tile: Ints, key: Ints, rows: int, keys_per_call: int) -> Iterator[Tiles[Ints]]:
+    counts = np.bincount(tile)
+    widths = -(-counts // KEY_ALIGNMENT) * KEY_ALIGNMENT
+    keys = np.full((len(counts), widths.max()), PADDING)
+    keys[np.arange(widths.max()) < counts[:, None]] = key
+    waiting = np.argsort(-widths, kind="stable")
+    while len(waiting):
+        width = widths[waiting[0]]
+        alike = min(np.count_nonzero(widths[waiting] * WIDTH_RATIO >= width), max(keys_per_call // width, 1))
+        tiles, waiting = waiting[:alike], waiting[alike:]
+        queries = tiles[:, None] * TILE_ROWS + np.arange(min(TILE_ROWS, rows))
+        yield Tiles(np.minimum(queries, rows - 1), keys[tiles, :width])
+
+
+def _starts(sizes: Ints) -> Ints:
+    return np.cumsum(sizes) - sizes
+
+
+def _spread(sizes: Ints) -> tuple[Ints, Ints]:
+    """For blocks of these sizes laid end to end: each row's block, and its number within that."""
+    block = np.repeat(np.arange(len(sizes)), sizes)
+    return block, np.arange(len(block)) - _starts(sizes)[block]

@@ -1,0 +1,43 @@
+"""How a question is put, and how the reply is judged."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from pathways.data.examples import Example
+from pathways.models.query import Query
+from pathways.settings import Settings
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The next token of one forward pass, in terms of an example's answer set."""
+
+    probability: Mapping[str, float]
+    top_tokens: tuple[str, ...]
+    """The five likeliest of the whole vocabulary."""
+    top_answers: tuple[str | None, ...]
+    """The answer that each of those stands for, if any."""
+
+    @property
+    def best_answer(self) -> str:
+        return max(self.probability, key=self.probability.__getitem__)
+
+
+class Protocol(Settings):
+    """A member of the `protocol` config group."""
+
+    name: str
+    instruction: str
+    """Follows the question. `{options}` stands for the answer set."""
+    judge: Literal["answer_set", "vocabulary"]
+    """The prediction is the best of the answer set, or the top token of the whole vocabulary."""
+    prefill: bool
+    """Whether the reply starts with the dataset's prefill, if it has one."""
+
+    def query(self, example: Example) -> Query:
+        instruction = self.instruction.replace("{options}", ", ".join(example.options)).strip()
+        return Query(example.picture, example.question, instruction, example.prefill if self.prefill else "")
+
+    def prediction(self, reading: Reading) -> str | None:
+        return reading.best_answer if self.judge == "answer_set" else reading.top_answers[0]

@@ -1,0 +1,142 @@
+"""Hydra's part: its command line, config groups and grids. The only module that uses its internals.
+
+`hydra.main` would compose each cell twice, Hydra's own large config included, and would refuse an override such as
+`intervention.routes` whenever the default intervention lacks that key.
+"""
+
+import copy
+from argparse import Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, cast
+
+from hydra import version
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.config_repository import CachingConfigRepository
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra._internal.defaults_list import create_defaults_list
+from hydra._internal.hydra import Hydra
+from hydra._internal.utils import create_config_search_path, get_args_parser
+from hydra.core.config_search_path import SearchPathQuery
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override, OverrideType
+from hydra.errors import HydraException, MissingConfigException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+from yaml import YAMLError
+
+from pathways.errors import PathwaysError
+
+PACKAGE = Path(__file__).parent.parent
+ROOT = PACKAGE if (PACKAGE / "conf").is_dir() else PACKAGE.parent
+"""Holds conf/ and sweeps/: the package in a wheel, and its parent in a checkout."""
+
+Node = dict[str, Any]
+
+
+class Composer:
+    def __init__(self, arguments: Sequence[str]) -> None:
+        version.setbase("1.3")
+        self.parser = get_args_parser()
+        self.parser.prog = "pathways run"
+        self.args: Namespace = self.parser.parse_intermixed_args(arguments)
+        self.sweep: str | None = self.args.config_name and self.args.config_name.removesuffix(".yaml")
+        self.name = self.sweep or "config"
+        search_path = create_config_search_path(f"file://{ROOT / 'conf'}")
+        for folder in (self.args.config_dir, self.args.config_path):
+            if folder and not Path(folder).is_dir():
+                raise PathwaysError(f"There is no config folder {folder}.")
+            if folder:
+                search_path.prepend("user", f"file://{Path(folder).absolute()}", SearchPathQuery("main"))
+        search_path.prepend("sweeps", f"file://{ROOT / 'sweeps'}", SearchPathQuery("schema"))
+        self._loader = ConfigLoaderImpl(search_path)
+        self._repository = CachingConfigRepository(self._loader.repository)
+        self._parse = cache(OverridesParser.create(self._loader).parse_override)
+        with self._explained():
+            self._for_hydra = [line for line in self.args.overrides if self._parse(line).is_hydra_override()]
+
+    def show(self) -> bool:
+        """Answers `--help`, `--cfg` and `--info`, and says whether one of them was asked."""
+        args, hydra = self.args, Hydra("pathways", self._loader)
+        with self._explained():
+            if args.help:
+                hydra.app_help(self.name, self.parser, args)
+            elif args.hydra_help:
+                hydra.hydra_help(self.name, self.parser, args)
+            elif args.cfg:
+                hydra.show_cfg(self.name, args.overrides, args.cfg, args.package, args.resolve)
+            elif args.info:
+                hydra.show_info(args.info, self.name, args.overrides)
+            elif args.shell_completion:
+                raise PathwaysError("Shell completion is not supported.")
+            else:
+                return False
+        return True
+
+    def launcher(self) -> Node:
+        with self._explained():
+            return _plain(self._compose(self._for_hydra, with_hydra=True).hydra.launcher)
+
+    def grid(self) -> list[list[str]]:
+        """The overrides of each cell: the product of the sweep file's axes and the command line's, which win."""
+        with self._explained():
+            axes = self._compose(self._for_hydra, with_hydra=True).hydra.sweeper.params or {}
+            lines = [*(f"{key}={value}" for key, value in axes.items()), *self.args.overrides]
+            overrides = [self._parse(line) for line in lines if line not in self._for_hydra]
+            for override in overrides:
+                if override.is_discrete_sweep() and not list(override.sweep_string_iterator()):
+                    raise PathwaysError(f"{override.input_line} has no values, so there is nothing to run.")
+            return BasicSweeper.split_arguments(overrides, None)[0]
+
+    def cell(self, overrides: Sequence[str]) -> Node:
+        with self._explained():
+            config = self._compose(overrides, with_hydra=False)
+            config.pop("hydra", None)
+            return _plain(config)
+
+    def options(self, group: str) -> list[str]:
+        return self._loader.get_group_options(group)
+
+    def _compose(self, lines: Sequence[str], *, with_hydra: bool) -> DictConfig:
+        """Unknown keys are let in, for validation to name them beside the valid ones."""
+        overrides = [self._parse(line) for line in lines]
+        if not self._repository.config_exists(self.name):
+            sweeps = sorted(set(self.options("")) - {"config", "_dummy_empty_config_"})
+            raise PathwaysError(f"There is no sweep {self.name}. Choose from: {', '.join(sweeps)}.")
+        self._loader.validate_sweep_overrides_legal(overrides, RunMode.MULTIRUN, from_shell=True)
+        self._loader._process_config_searchpath(self.name, overrides, self._repository)
+        chosen = create_defaults_list(self._repository, self.name, overrides, prepend_hydra=True, skip_missing=False)
+        wanted = [default for default in chosen.defaults if with_hydra or not str(default.package).startswith("hydra")]
+        config = OmegaConf.merge(*(self._loader._load_single_config(d, self._repository).config for d in wanted))
+        assert isinstance(config, DictConfig)
+        self._loader._apply_overrides_to_config([_forced(override) for override in chosen.config_overrides], config)
+        return config
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except MissingConfigException as error:
+            group, _, name = str(error.missing_cfg_file).rpartition("/")
+            members = sorted(set(self.options(group)) - {"basic"})
+            raise PathwaysError(f"There is no {group or 'config'} {name}. Choose from: {', '.join(members)}.") from None
+        except (HydraException, OmegaConfBaseException, YAMLError, ValueError) as error:
+            cause = f": {error.__cause__}" if isinstance(error.__cause__, OmegaConfBaseException) else ""
+            line = getattr(error, "override", None)
+            text = f"Cannot read {line!r}: {str(error).splitlines()[0]}" if line else f"{error}{cause}"
+            raise PathwaysError(" ".join(text.split())) from None
+
+
+def _forced(override: Override) -> Override:
+    if override.is_delete():
+        return override
+    forced = copy.copy(override)
+    forced.type = OverrideType.FORCE_ADD
+    return forced
+
+
+def _plain(config: DictConfig) -> Node:
+    return cast("Node", OmegaConf.to_container(config, resolve=True, throw_on_missing=True))

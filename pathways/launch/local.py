@@ -1,0 +1,41 @@
+"""Runs a grid in this process, one model after another."""
+
+import uuid
+from collections.abc import Sequence
+from contextlib import ExitStack
+
+from filelock import FileLock
+
+from pathways.launch.bookkeeping import assign, code_version, grouped, register
+from pathways.launch.cell import Cell
+from pathways.launch.job import raise_failures, run_job
+from pathways.launch.launcher import Launcher
+from pathways.report.terminal import describe, shown_path
+
+MOST_DESCRIBED = 8
+
+
+class Local(Launcher):
+    def launch(self, cells: Sequence[Cell]) -> None:
+        pending = [cell for cell in cells if not cell.folder.finished]
+        if done := len(cells) - len(pending):
+            print("Already finished: nothing to compute." if not pending else f"Already finished: {done} cells.")
+        with ExitStack() as locks:
+            for same in grouped(pending, lambda cell: cell.folder.output_dir):
+                # Held while this process lives, which tells `status` that its waiting cells are not lost.
+                alive = same[0].folder.output_dir / "launches" / f"{uuid.uuid4().hex}.lock"
+                locks.callback(alive.unlink, missing_ok=True)
+                locks.enter_context(FileLock(alive))
+                for cell in same:
+                    register(cell)
+                    assign(cell, lock=alive.name)
+            failed = run_job(cells, code_version())
+        finished = [cell.folder for cell in cells if cell not in failed]
+        if len(finished) > MOST_DESCRIBED:
+            output_dir = shown_path(finished[0].output_dir)
+            print(
+                f"{len(finished)} cells are finished, in {output_dir}/cells. To see them: pathways report {output_dir}"
+            )
+        else:
+            print(*map(describe, finished), sep="\n", end="\n" if finished else "")
+        raise_failures(failed, len(cells))

@@ -1,0 +1,137 @@
+"""Takes the examples of many cells through one loaded model, so that they share every state that they can."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+
+from pathways.data.examples import Example, Pair
+from pathways.engine import selfcheck
+from pathways.engine.batch import Batch, Executor
+from pathways.engine.edits import Variant
+from pathways.engine.fast import Fast
+from pathways.engine.reference import Reference
+from pathways.experiments.experiment import Read, Record, Trial
+from pathways.launch.cell import Cell
+from pathways.launch.prefetch import iterate_ahead, map_ahead
+from pathways.launch.reader import AnswerTokens, Reader
+from pathways.models.family import Family
+
+FEWEST_REPLAYS = 3
+
+
+class Task(NamedTuple):
+    """One example, or pair, of one cell."""
+
+    cell: Cell
+    order: int
+
+    @property
+    def item(self) -> Example | Pair:
+        return self.cell.items[self.order]
+
+    def answer_tokens(self, reader: Reader) -> AnswerTokens:
+        example = self.item.base if isinstance(self.item, Pair) else self.item
+        config = self.cell.config
+        return reader.answer_tokens(example.options, config.protocol.query(example).prefill, config.scoring)
+
+
+@dataclass(frozen=True)
+class Load:
+    """Tasks that go through the engine at once."""
+
+    trials: dict[Task, list[Trial]]
+    batch: Batch
+
+
+class Runner:
+    def __init__(self, model: Family, reader: Reader, engine: str) -> None:
+        self.model, self.reader, self.engine = model, reader, engine
+        listed = model.network.config.model_type in model.model_types
+        if not listed and (reason := selfcheck.why_not_fast(model, reader.prompter)) and engine == "fast":
+            print(f"{model.network.config.model_type} runs on the slow reference engine: {reason.rstrip('.')}.")
+            self.engine = "reference"
+        self.executor: Executor = Fast(model) if self.engine == "fast" else Reference(model)
+        self._checked: set[object] = set()
+        self._replays, self._worst = 0, 0.0
+
+    @property
+    def self_check(self) -> dict[str, Any] | None:
+        if self.engine == "reference":
+            return None
+        tolerance = selfcheck.TOLERANCE[self.model.network.dtype]
+        return {"passed": True, "replayed": self._replays, "difference": self._worst, "tolerance": tolerance}
+
+    def run(self, tasks: Iterable[Task]) -> Iterator[dict[Task, list[Record]]]:
+        """Yields each load's records."""
+        units = defaultdict(list)
+        for task in tasks:
+            units[task.item.unit].append(task)
+        ahead, threads = self.executor.budget.batches_ahead, torch.get_num_threads()
+        loads = self._packed(map_ahead(self._load, units.values(), depth=ahead * threads, threads=threads))
+        for load, run in iterate_ahead(((load, self.executor.prepare(load.batch)) for load in loads), ahead):
+            yield self._records(load, run)
+
+    def _load(self, tasks: Sequence[Task]) -> Load:
+        trials = {task: list(task.cell.config.intervention.trials(task.item, task.cell.context)) for task in tasks}
+        return Load(trials, Batch.of(_variants(t for some in trials.values() for t in some), self.reader.prompter))
+
+    def _packed(self, loads: Iterable[Load]) -> Iterator[Load]:
+        waiting: list[Load] = []
+        for load in loads:
+            waiting.append(load)
+            rows, pictures = sum(w.batch.rough_rows for w in waiting), sum(w.batch.pictures for w in waiting)
+            if rows >= self.executor.budget.packed_rows or pictures >= self.executor.budget.packed_pictures:
+                yield _joined(waiting)
+                waiting = []
+        if waiting:
+            yield _joined(waiting)
+
+    def _records(self, load: Load, run: Callable[[], torch.Tensor]) -> dict[Task, list[Record]]:
+        logits = run()
+        row = {variant: index for index, variant in enumerate(load.batch.variants)}
+        variants = {task: _variants(trials) for task, trials in load.trials.items()}
+        requests = [(task.answer_tokens(self.reader), [row[v] for v in some]) for task, some in variants.items()]
+        readings = self.reader.readings(logits, requests)
+        if self.engine == "fast" and (chosen := [row[variant] for variant in self._to_replay(load)]):
+            self._worst = max(self._worst, selfcheck.replay(self.model, load.batch, logits, chosen))
+            self._replays += len(chosen)
+        return {
+            task: _task_records(task, load.trials[task], dict(zip(variants[task], some, strict=True)).__getitem__)
+            for task, some in zip(variants, readings, strict=True)
+        }
+
+    def _to_replay(self, load: Load) -> list[Variant]:
+        """An edited pass for each kind of intervention and each dataset when first met, and a few at the start."""
+        chosen: dict[Variant, None] = {}
+        for task, trials in load.trials.items():
+            config = task.cell.config
+            if kinds := {type(config.intervention), config.dataset} - self._checked:
+                count = 1 if self._checked else min(FEWEST_REPLAYS, len(trials))
+                # Spread over the trials, which stand in order of condition.
+                first = random.Random(config.seed).randrange(len(trials) // count)
+                chosen |= dict.fromkeys(trial.edited for trial in trials[first :: len(trials) // count][:count])
+                self._checked |= kinds
+        return list(chosen)
+
+
+def _variants(trials: Iterable[Trial]) -> list[Variant]:
+    return list(dict.fromkeys(variant for trial in trials for variant in trial.variants))
+
+
+def _joined(loads: Sequence[Load]) -> Load:
+    trials = {task: trials for load in loads for task, trials in load.trials.items()}
+    return Load(trials, Batch.joined([load.batch for load in loads]))
+
+
+def _task_records(task: Task, trials: list[Trial], read: Read) -> list[Record]:
+    item, cell = task.item, task.cell
+    return [
+        {"example": item.id, "condition": trial.condition, "layer": trial.layer}
+        | cell.config.intervention.record(item, trial, read, cell.context)
+        | {"answer": item.answer, "unit": item.unit, "order": task.order}
+        for trial in trials
+    ]

@@ -1,0 +1,48 @@
+"""Questions to SLURM. None of them needs accounting, which many clusters lack."""
+
+import re
+import subprocess
+
+from pathways.errors import PathwaysError
+
+ENDED = frozenset(
+    ["BOOT_FAIL", "CANCELLED", "COMPLETED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"]
+)
+DEFAULT_ARRAY_SIZE = 1001
+
+
+def ask(*command: str, script: str = "") -> str:
+    try:
+        done = subprocess.run(command, input=script, capture_output=True, text=True, timeout=120, check=False)
+    except FileNotFoundError:
+        raise PathwaysError(f"There is no {command[0]} here. Is this a SLURM login node?") from None
+    except subprocess.TimeoutExpired:
+        raise PathwaysError(f"{command[0]} did not answer.") from None
+    if done.returncode:
+        raise PathwaysError(f"{command[0]} failed: {' '.join(done.stderr.split())}")
+    return done.stdout
+
+
+def job_states() -> dict[str, tuple[str, str]]:
+    """The state and reason of each job that SLURM still remembers, colleagues' included: outputs may be shared."""
+    lines = ask("squeue", "--noheader", "--array", "--all", "--states=all", "--format=%i|%T|%r").splitlines()
+    return {job: (state, reason) for job, state, reason in (line.split("|", 2) for line in lines)}
+
+
+def largest_array() -> int:
+    config = ask("scontrol", "show", "config")
+    limits = re.findall(r"(?:^MaxArraySize\s*=\s*|max_array_tasks=)(\d+)", config, re.MULTILINE)
+    return max(min(map(int, limits), default=DEFAULT_ARRAY_SIZE), 1)  # 0 turns arrays off
+
+
+def longest_minutes(partitions: str | None) -> int | None:
+    """The time limit of the chosen or default partition. sbatch accepts longer jobs, and they then wait for ever."""
+    limits = []
+    for line in ask("sinfo", "--noheader", "--all", "--format=%P %l").splitlines():
+        name, limit = line.split()
+        if name.rstrip("*") in partitions.split(",") if partitions else name.endswith("*"):
+            if not (time := re.fullmatch(r"(?:(\d+)-)?(?:(\d+):)?(\d+):\d+", limit)):
+                return None
+            days, hours, minutes = (int(part or 0) for part in time.groups())
+            limits.append((days * 24 + hours) * 60 + minutes)
+    return max(limits, default=None)

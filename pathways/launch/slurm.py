@@ -1,0 +1,183 @@
+"""Submits a grid as SLURM job arrays, through submitit."""
+
+import shlex
+import shutil
+import sys
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import submitit
+from filelock import FileLock
+from pydantic import NonNegativeInt, PositiveInt
+from submitit.core.utils import FailedJobError
+from submitit.slurm.slurm import _make_sbatch_string
+
+from pathways.errors import PathwaysError
+from pathways.files import digest, file_digest
+from pathways.launch import scheduler
+from pathways.launch.bookkeeping import assign, code_version, grouped, register
+from pathways.launch.cell import Cell
+from pathways.launch.composer import PACKAGE
+from pathways.launch.job import raise_failures
+from pathways.launch.launcher import Launcher
+from pathways.launch.slurm_job import SlurmJob
+from pathways.launch.status import statuses
+from pathways.report.terminal import shown_path
+
+POLL_SECONDS = (1, 30)
+"""The first pause while waiting, and the longest."""
+
+Request = tuple[int, int]
+"""Memory in GB, and minutes."""
+
+
+class Slurm(Launcher):
+    """conf/hydra/launcher/slurm.yaml explains each key."""
+
+    partition: str | None
+    account: str | int | None
+    qos: str | None
+    constraint: str | None
+    gres: str | None
+    cpus_per_task: PositiveInt
+    mem_gb: PositiveInt | None
+    timeout_min: PositiveInt | None
+    setup: tuple[str, ...]
+    additional_parameters: dict[str, str | int | bool]
+    cells_per_job: PositiveInt
+    array_parallelism: PositiveInt
+    signal_delay_s: PositiveInt
+    max_requeues: NonNegativeInt
+    wait: bool
+    dry_run: bool
+
+    def launch(self, cells: Sequence[Cell]) -> None:
+        for same in grouped(cells, lambda cell: cell.folder.output_dir):
+            folder = same[0].folder.output_dir / "slurm"
+            if self.dry_run:
+                self._show(self._jobs(_unsubmitted(same)), folder)
+            else:
+                with FileLock(folder / "submit.lock"):  # or two commands at once would both submit
+                    self._submit(self._jobs(_unsubmitted(same)), folder)
+        if self.wait and not self.dry_run:
+            _wait(cells)
+
+    def _jobs(self, cells: Sequence[Cell]) -> dict[Request, list[list[Cell]]]:
+        """A job loads one model. Layer ranges and shards go to separate jobs, and a dataset's cells stay together."""
+        jobs: dict[Request, list[list[Cell]]] = {}
+        for same in grouped(cells, lambda cell: (cell.model_key, cell.manifest.layers, cell.manifest.shard)):
+            model = same[0].config.model
+            array = jobs.setdefault((self.mem_gb or model.mem_gb, self.timeout_min or model.timeout_min), [])
+            array.append([])
+            for together in grouped(same, lambda cell: cell.data_key, self.cells_per_job):
+                if len(array[-1]) + len(together) > self.cells_per_job:
+                    array.append([])
+                array[-1] += together
+        return jobs
+
+    def _submit(self, jobs: dict[Request, list[list[Cell]]], folder: Path) -> None:
+        if not jobs:
+            print("Nothing to submit.")
+            return
+        parameters = {request: self._parameters(request, folder) for request in jobs}
+        for each in parameters.values():
+            scheduler.ask("sbatch", "--test-only", script=_script(each, folder))
+        for checkpoint in {cell.checkpoint for array in jobs.values() for job in array for cell in job}:
+            if not checkpoint.is_downloaded:  # here, since compute nodes often have no internet
+                checkpoint.download()
+        _copy_code(folder)
+        code = code_version()
+        for request, array in _arrays(jobs, scheduler.largest_array()):
+            for cell in (cell for job in array for cell in job):
+                register(cell)
+            executor = submitit.SlurmExecutor(folder, max_num_timeout=self.max_requeues)
+            executor.update_parameters(**parameters[request])
+            try:
+                submitted = executor.submit_array([SlurmJob(job, code) for job in array])
+            except FailedJobError as error:
+                raise PathwaysError(f"{' '.join(str(error).split())} Run the command again for the rest.") from None
+            for job, handle in zip(array, submitted, strict=True):
+                for cell in job:
+                    assign(cell, slurm=handle.job_id, log=str(handle.paths.stdout))
+                print(f"Submitted job {handle.job_id}: {_contents(job)}")
+        print(f"To follow them: pathways status {shlex.quote(shown_path(folder.parent))}")
+
+    def _show(self, jobs: dict[Request, list[list[Cell]]], folder: Path) -> None:
+        for request, array in jobs.items():
+            for job in array:
+                print(f"Would submit a job: {_contents(job)}", *(f"  {cell.manifest.title}" for cell in job), sep="\n")
+            print(_script(self._parameters(request, folder), folder, len(array)))
+        print("Dry run: nothing was submitted.")
+
+    def _parameters(self, request: Request, folder: Path) -> dict[str, Any]:
+        mem_gb, minutes = request
+        if shutil.which("sinfo") and (longest := scheduler.longest_minutes(self.partition)) and minutes > longest:
+            if self.timeout_min:
+                raise PathwaysError(f"hydra.launcher.timeout_min={minutes}: the partition allows {longest} minutes.")
+            minutes = longest  # the job requeues itself
+        # The copied code comes first. The current folder stays, for adapters and datasets of the user's own.
+        paths = shlex.quote(f"{_code_folder(folder)}:{Path.cwd()}")
+        environment = f"export PYTHONSAFEPATH=1 HF_HUB_OFFLINE=1 PYTHONPATH={paths}${{PYTHONPATH:+:$PYTHONPATH}}"
+        passed = {"partition", "account", "qos", "constraint", "gres", "cpus_per_task", "array_parallelism"}
+        return self.model_dump(include={*passed, "signal_delay_s"}) | {
+            "job_name": "pathways",
+            "mem": f"{mem_gb}G",
+            "time": minutes,
+            "setup": [*self.setup, environment],
+            "additional_parameters": {"requeue": True} | self.additional_parameters,
+            "stderr_to_stdout": True,
+            "wckey": None,
+        }
+
+
+def _unsubmitted(cells: Sequence[Cell]) -> list[Cell]:
+    found = statuses(cell.folder for cell in cells)
+    if unknown := [status.cause for status in found if status.state == "unknown"]:
+        raise PathwaysError(f"Nothing was submitted, since some cells may be queued already: {unknown[0]}")
+    for states, name in ((["finished"], "finished"), (["queued", "running"], "queued or running")):
+        if count := sum(status.state in states for status in found):
+            print(f"Already {name}: {count} of {len(cells)} cells.")
+    return [cell for cell, status in zip(cells, found, strict=True) if status.state == "failed"]
+
+
+def _arrays(jobs: dict[Request, list[list[Cell]]], largest: int) -> Iterator[tuple[Request, list[list[Cell]]]]:
+    for request, array in jobs.items():
+        yield from ((request, array[first : first + largest]) for first in range(0, len(array), largest))
+
+
+def _wait(cells: Sequence[Cell]) -> None:
+    pause, longest = POLL_SECONDS
+    while True:
+        found = statuses(cell.folder for cell in cells)
+        if all(status.state in ("finished", "failed") for status in found):
+            break
+        time.sleep(pause)
+        pause = min(pause * 1.1, longest)
+    failed = {cell: f"{s.cause} Log: {s.log}" for cell, s in zip(cells, found, strict=True) if s.state == "failed"}
+    raise_failures(failed, len(cells))
+    print(f"All {len(cells)} cells are finished.")
+
+
+def _script(parameters: dict[str, Any], folder: Path, jobs: int = 1) -> str:
+    command = f"{shlex.quote(sys.executable)} -u -m submitit.core._submit {shlex.quote(str(folder))}"
+    return _make_sbatch_string(command, folder, map_count=jobs if jobs > 1 else None, **parameters)
+
+
+def _contents(job: Sequence[Cell]) -> str:
+    return job[0].manifest.title if len(job) == 1 else f"{len(job)} cells of {job[0].manifest.model}"
+
+
+def _code_folder(folder: Path) -> Path:
+    sources = {str(path.relative_to(PACKAGE)): file_digest(path) for path in PACKAGE.rglob("*.py")}
+    return folder / f"code-{digest(sources)[:12]}"
+
+
+def _copy_code(folder: Path) -> None:
+    """Jobs run this copy, so that editing or upgrading the package does not change them."""
+    if not (copy := _code_folder(folder)).exists():
+        scratch = folder / f".{uuid.uuid4().hex}"
+        shutil.copytree(PACKAGE, scratch / PACKAGE.name, ignore=shutil.ignore_patterns("__pycache__"))
+        scratch.rename(copy)

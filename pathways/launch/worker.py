@@ -1,0 +1,152 @@
+"""Runs the cells of one model to their end: claims them, saves their records as it goes, and finishes them."""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from importlib.metadata import version
+from typing import Any
+
+import torch
+from filelock import Timeout
+from tqdm import tqdm
+
+from pathways.engine.selfcheck import SelfCheckFailed
+from pathways.launch.bookkeeping import grouped, record_failure
+from pathways.launch.cell import Cell
+from pathways.launch.reader import Reader
+from pathways.launch.runner import Runner, Task
+from pathways.models.loading import Loader
+from pathways.report.cell_figure import save_figure
+from pathways.results.progress import Progress
+from pathways.results.result import Result
+
+SAVE_SECONDS = 10
+MOST_CLAIMS = 128
+"""Each claim is an open file."""
+LIBRARIES = ("torch", "transformers", "tokenizers", "accelerate", "pillow", "numpy", "pandas")
+
+
+class Worker:
+    def __init__(self, code: dict[str, Any], on_finished: Callable[[Sequence[Cell]], None]) -> None:
+        self.code, self.on_finished = code, on_finished
+        self.failed: dict[Cell, str] = {}
+
+    def run(self, cells: Sequence[Cell]) -> None:
+        """A cell that fails is marked so, and does not stop the others."""
+        try:
+            loader = Loader(cells[0].checkpoint, cells[0].config.model)
+            reader = Reader(loader.prompter)
+            if not (cells := [cell for cell in cells if self._has_distinct_answers(cell, reader)]):
+                return
+            started = time.monotonic()
+            self.runner = Runner(loader.load(), reader, cells[0].config.engine)
+            self.load_seconds = time.monotonic() - started
+            busy = []
+            for together in grouped(cells, lambda cell: cell.data_key, MOST_CLAIMS):
+                busy += self._claim_and_run(together, wait=False)
+            for cell in busy:
+                print(f"Waiting for another process that runs {cell.folder.path.name}", flush=True)
+                self._claim_and_run([cell], wait=True)
+        except Exception as error:
+            self._fail([cell for cell in cells if not cell.folder.finished and cell not in self.failed], error)
+
+    def _has_distinct_answers(self, cell: Cell, reader: Reader) -> bool:
+        try:
+            for order in cell.items:
+                Task(cell, order).answer_tokens(reader)
+        except Exception as error:
+            self._fail([cell], error)
+        return cell not in self.failed
+
+    def _claim_and_run(self, cells: Sequence[Cell], *, wait: bool) -> list[Cell]:
+        """Returns those that another process holds."""
+        mine, busy = [], []
+        with ExitStack() as claims:
+            for cell in cells:
+                try:
+                    claims.enter_context(cell.folder.claim().acquire(blocking=wait))
+                    mine.append(cell)
+                except Timeout:
+                    busy.append(cell)
+            self._run_or_blame(mine)
+        self.on_finished([cell for cell in mine if cell.folder.finished])
+        return busy
+
+    def _run_or_blame(self, cells: Sequence[Cell]) -> None:
+        """After a failure, each half goes on by itself from what it has saved, until the cell at fault is alone."""
+        cells = [cell for cell in cells if not cell.folder.finished]
+        try:
+            return self._run_together(cells) if cells else None
+        except SelfCheckFailed:
+            raise
+        except Exception as error:
+            if len(cells) == 1:
+                return self._fail(cells, error)
+        self._run_or_blame(cells[: len(cells) // 2])
+        return self._run_or_blame(cells[len(cells) // 2 :])
+
+    def _run_together(self, cells: Sequence[Cell]) -> None:
+        progress = {cell: Progress(cell.folder) for cell in cells}
+        tasks = []
+        for cell in cells:
+            cell.folder.failure.unlink(missing_ok=True)
+            saved = progress[cell].saved_examples()
+            tasks += [Task(cell, order) for order, item in cell.items.items() if item.id not in saved]
+        tasks.sort(key=lambda task: task.order)  # so that a resumed run cuts the same batches
+        with _bar(cells, len(tasks)) as bar:
+            last_load = last_save = time.monotonic()
+            try:
+                for records in self.runner.run(tasks):
+                    now = time.monotonic()
+                    seconds, last_load = now - last_load, now
+                    for task, some in records.items():
+                        progress[task.cell].add(some, seconds / len(records), self._facts())
+                    if now - last_save + seconds >= SAVE_SECONDS:  # it would be overdue after one more load
+                        last_save = now
+                        for each in progress.values():
+                            each.save()
+                    bar.update(len(records))
+            finally:
+                for each in progress.values():
+                    each.save()
+        for cell in cells:
+            _finish(cell, progress[cell])
+
+    def _facts(self) -> dict[str, Any]:
+        return self._setup | {"self_check": self.runner.self_check}
+
+    @cached_property
+    def _setup(self) -> dict[str, Any]:
+        network = self.runner.model.network
+        devices = sorted({weight.device for weight in network.parameters()}, key=str)
+        return self.code | {
+            "libraries": {"python": sys.version.split()[0]} | {name: version(name) for name in LIBRARIES},
+            "device": " + ".join(torch.cuda.get_device_name(d) if d.type == "cuda" else d.type for d in devices),
+            "dtype": str(network.dtype).removeprefix("torch."),
+            "engine": self.runner.engine,
+            "timings": {"load_seconds": round(self.load_seconds, 2)},
+        }
+
+    def _fail(self, cells: Sequence[Cell], error: Exception) -> None:
+        for cell in cells:
+            self.failed[cell] = record_failure(cell.folder, error)
+
+
+def _finish(cell: Cell, progress: Progress) -> None:
+    result = Result(cell.manifest, progress.records())
+    save_figure(result, cell.folder.figure)
+    result.write(cell.folder, progress.provenance() | {"model_revision": cell.checkpoint.revision})
+    progress.remove()
+
+
+def _bar(cells: Sequence[Cell], remaining: int) -> "tqdm[Any]":
+    first, total = cells[0].manifest, sum(cell.manifest.total for cell in cells)
+    return tqdm(
+        desc=f"{first.model} · {first.task} · {first.dataset}" + (f" ({len(cells)} cells)" if cells[1:] else ""),
+        total=total,
+        initial=total - remaining,
+        unit="pair" if all(cell.manifest.paired for cell in cells) else "example",
+        mininterval=0.5 if sys.stderr.isatty() else 20,
+    )

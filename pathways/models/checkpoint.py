@@ -1,0 +1,115 @@
+"""Finds a checkpoint and tells it from all others, without torch and without loading weights."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, PositiveInt
+
+from pathways.errors import PathwaysError
+from pathways.files import digest, file_digest, read_json, remembered
+from pathways.settings import Settings
+
+MODEL_FILES = ["*.json", "*.jinja", "*.txt", "*.model", "*.safetensors"]
+WIDE_DECODER = 2048
+LLAMA_SIZES = {"hidden_size": 4096, "num_hidden_layers": 32}
+"""Defaults that LLaVA's config.json leaves out. `Loader` checks the depth against transformers' own reading."""
+
+
+class ModelSettings(Settings):
+    """A member of the `model` config group."""
+
+    adapter: str | None = Field(default=None, alias="_target_")
+    """A subclass of `Family`. Without one, the family is read from the checkpoint."""
+    name: str | None = None
+    path: str | None = None
+    """A hub id or a folder."""
+    revision: str | None = None
+    """A hub branch, tag or commit. Without one: the cached `main`, else the hub's."""
+    dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+    tiles: bool = False
+    """Let the processor cut a picture into tiles, in families that do so."""
+    max_pixels: PositiveInt = 2**21
+    """Larger pictures are shrunk to this, in families whose token count follows a picture's size."""
+    mem_gb: PositiveInt = 64
+    timeout_min: PositiveInt = 240
+    """With `mem_gb`, what a SLURM job for this model asks for."""
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    path: str
+    folder: Path
+    revision: str
+    """The hub commit, or a digest of the folder's files."""
+    on_hub: bool
+    depth: int
+    """The number of decoder layers."""
+    width: int
+
+    def dtype(self, settings: ModelSettings) -> str:
+        """`auto` follows the model and not the machine, so that a cell means the same everywhere."""
+        if settings.dtype != "auto":
+            return settings.dtype
+        return "bfloat16" if self.width >= WIDE_DECODER else "float32"
+
+    @property
+    def is_downloaded(self) -> bool:
+        index = self.folder / "model.safetensors.index.json"
+        names = read_json(index)["weight_map"].values() if index.exists() else ["model.safetensors"]
+        return not self.on_hub or all((self.folder / name).exists() for name in {*names, "tokenizer_config.json"})
+
+    def download(self) -> None:
+        """Completes a hub checkpoint in the Hugging Face cache. Loading then needs no network."""
+        from huggingface_hub import snapshot_download
+
+        try:
+            if self.on_hub:
+                snapshot_download(self.path, revision=self.revision, allow_patterns=MODEL_FILES, ignore_patterns="*/*")
+        except Exception as error:
+            raise cannot_load(self.path, error) from error
+
+
+@cache
+def locate(path: str | None, revision: str | None = None) -> Checkpoint:
+    if not path:
+        raise PathwaysError("model.path is not set. Give a hub id or a folder: model.path=...")
+    folder = Path(path).expanduser()
+    if folder.is_dir():
+        return _describe(str(folder.resolve()), _folder_digest(folder), folder / "config.json", on_hub=False)
+    config = _hub_config(path, revision)
+    return _describe(path, config.parent.name, config, on_hub=True)
+
+
+def cannot_load(path: str, cause: Exception | str) -> PathwaysError:
+    return PathwaysError(f"Cannot load the model {path}: {' '.join(str(cause).split())}")
+
+
+def _folder_digest(folder: Path) -> str:
+    if not (folder / "config.json").is_file():
+        raise cannot_load(str(folder), "the folder has no config.json.")
+    files = [file for pattern in (*MODEL_FILES, "pytorch_model*.bin") for file in folder.glob(pattern)]
+    return digest({file.name: content for file, content in remembered(file_digest, files).items()})[:40]
+
+
+def _hub_config(repo: str, revision: str | None) -> Path:
+    """The cache comes first: a cell keeps its hash when the hub moves on, and needs no network."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    try:
+        cached = try_to_load_from_cache(repo, "config.json", revision=revision)
+        return Path(cached if isinstance(cached, str) else hf_hub_download(repo, "config.json", revision=revision))
+    except Exception as error:
+        reason = str(error).strip().splitlines()[0]
+        raise cannot_load(repo, f"it is not a folder, and the Hugging Face hub did not give it ({reason})") from error
+
+
+def _describe(path: str, revision: str, config_file: Path, on_hub: bool) -> Checkpoint:
+    try:
+        config = read_json(config_file)
+    except ValueError as error:
+        raise cannot_load(path, f"config.json is not valid JSON ({error}).") from error
+    decoder = LLAMA_SIZES | config.get("text_config", config)
+    folder = config_file.parent.absolute()
+    return Checkpoint(path, folder, revision, on_hub, decoder["num_hidden_layers"], decoder["hidden_size"])

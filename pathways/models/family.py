@@ -1,0 +1,104 @@
+"""The adapter interface. Its defaults fit any transformers model that feeds image tokens to a causal decoder."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, ClassVar, NoReturn
+
+import torch
+
+from pathways.models.checkpoint import ModelSettings
+from pathways.models.prompter import Sight
+
+
+class StopPass(Exception):
+    """Raised from a hook to end a forward pass that has given all that is wanted."""
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """What the decoder is given for the head of a prompt, one row per token."""
+
+    embeddings: torch.Tensor
+    injected: torch.Tensor
+    """[layers, rows, width]: what is added after each of the first layers, and zero outside the image."""
+    positions: torch.Tensor
+    """[rows], or [axes, rows] where rotary positions have several axes."""
+
+
+class Family:
+    model_types: ClassVar[tuple[str, ...]] = ()
+    """The values of `model_type` in config.json that this adapter is known to serve."""
+
+    def __init__(self, network: Any) -> None:
+        self.network = network.eval()
+        self.decoder = network.get_decoder()
+
+    @classmethod
+    def processor_options(cls, settings: ModelSettings, processor: Any) -> dict[str, Any]:
+        """Keyword arguments for each call of the processor."""
+        return {}
+
+    @property
+    def layers(self) -> Sequence[torch.nn.Module]:
+        return list(self.decoder.layers)
+
+    @property
+    def device(self) -> torch.device:
+        return torch.device(self.network.device)
+
+    @property
+    def injected_layers(self) -> int:
+        """After how many of the first layers the model adds more image features, outside the layers."""
+        return 0
+
+    def injected(self, decoder_inputs: Mapping[str, Any]) -> Sequence[torch.Tensor]:
+        """Those features, from the decoder's keyword arguments: for each layer, a row per image token."""
+        return ()
+
+    def forward(self, inputs: Mapping[str, torch.Tensor]) -> torch.Tensor:
+        """The model's own pass. Returns the logits of each prompt's last token."""
+        dtype = self.network.dtype
+        moved = {name: x.to(self.device, dtype if x.is_floating_point() else None) for name, x in inputs.items()}
+        logits: torch.Tensor = self.network(**moved, use_cache=False, logits_to_keep=1).logits[:, -1]
+        return logits
+
+    def logits(self, states: torch.Tensor) -> torch.Tensor:
+        """From outputs of the last layer."""
+        logits: torch.Tensor = self.network.get_output_embeddings()(self.decoder.norm(states))
+        return logits
+
+    def encode(self, sights: Sequence[Sight]) -> list[Encoding]:
+        """Runs the model up to its first decoder layer, on pictures whose heads and input shapes are equal."""
+        batch = {name: torch.cat([sight.inputs[name] for sight in sights]) for name in sights[0].inputs}
+        seen: dict[str, Any] = {}
+
+        def at_decoder(_: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+            seen["injected"] = self.injected(kwargs)
+
+        def at_rotary(_: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+            seen["positions"] = kwargs["position_ids"] if "position_ids" in kwargs else args[1]
+
+        def at_first_layer(_: object, args: tuple[Any, ...]) -> NoReturn:
+            seen["embeddings"] = args[0]
+            raise StopPass
+
+        with (
+            self.decoder.register_forward_pre_hook(at_decoder, with_kwargs=True),
+            self.decoder.rotary_emb.register_forward_pre_hook(at_rotary, with_kwargs=True),
+            self.layers[0].register_forward_pre_hook(at_first_layer),
+            suppress(StopPass),
+        ):
+            self.forward(batch)
+
+        head = sights[0].head
+        embeddings = seen["embeddings"][:, : head[-1].stop]
+        positions = seen["positions"][..., : head[-1].stop].cpu()
+        positions = positions.expand(*positions.shape[:-2], len(sights), -1)
+        injected = embeddings.new_zeros(self.injected_layers, *embeddings.shape)
+        image_rows = [at for segment in head if segment.group == "image" for at in range(segment.start, segment.stop)]
+        for layer, features in enumerate(seen["injected"]):
+            injected[layer][:, image_rows] = features.to(injected).view(len(sights), len(image_rows), -1)
+        return [  # copies, so that a cached encoding does not keep its whole batch alive
+            Encoding(embeddings[i].clone(), injected[:, i].clone(), positions[..., i, :]) for i in range(len(sights))
+        ]

@@ -1,0 +1,78 @@
+"""Loads a checkpoint in two steps, so that prompts and answers are checked before any weights are read."""
+
+import importlib
+import pkgutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+import transformers
+from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
+
+from pathways.errors import PathwaysError
+from pathways.models import families
+from pathways.models.checkpoint import Checkpoint, ModelSettings, cannot_load
+from pathways.models.family import Family
+from pathways.models.prompter import Prompter
+
+
+class Loader:
+    def __init__(self, checkpoint: Checkpoint, settings: ModelSettings) -> None:
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        if not checkpoint.is_downloaded:
+            checkpoint.download()
+        self.checkpoint, self.settings = checkpoint, settings
+        with self._explained():
+            self.config = AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
+            self.family = _family(settings.adapter, self.config.model_type)
+            if (image_token := getattr(self.config, "image_token_id", None)) is None:
+                raise ValueError(f"{self.config.model_type} is not a model that reads image tokens.")
+            processor = AutoProcessor.from_pretrained(checkpoint.folder, trust_remote_code=False)
+            self.prompter = Prompter(processor, image_token, self.family.processor_options(settings, processor))
+            if self.config.get_text_config().num_hidden_layers != checkpoint.depth:
+                raise ValueError("its config.json does not state the decoder's num_hidden_layers.")
+
+    def load(self) -> Family:
+        """The weights, spread over the GPUs if there are any."""
+        torch.backends.cudnn.allow_tf32 = False  # or a float32 patch embedding is rounded to 10 bits
+        with self._explained():
+            network, report = AutoModelForImageTextToText.from_pretrained(
+                self.checkpoint.folder,
+                dtype=getattr(torch, self.checkpoint.dtype(self.settings)),
+                output_loading_info=True,
+                **self._placement(),
+            )
+            if missing := sorted(report["missing_keys"]):
+                raise ValueError(f"{len(missing)} weights are missing and would be random, such as {missing[0]}.")
+            return self.family(network)
+
+    def _placement(self) -> dict[str, Any]:
+        if not torch.cuda.is_available():
+            return {}
+        # Fill one GPU before the next, and leave each of them room for the engine's states.
+        free = {gpu: int(0.8 * torch.cuda.mem_get_info(gpu)[0]) for gpu in range(torch.cuda.device_count())}
+        return {"device_map": "sequential", "max_memory": free}
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except PathwaysError:
+            raise
+        except Exception as error:
+            raise cannot_load(self.checkpoint.path, error) from error
+
+
+def _family(adapter: str | None, model_type: str) -> type[Family]:
+    if adapter:
+        family: type[Family] = pkgutil.resolve_name(adapter)
+        if family.model_types and model_type not in family.model_types:
+            raise ValueError(f"it is a {model_type} model, which {family.__name__} does not serve. Use model=auto.")
+        return family
+    for module in pkgutil.iter_modules(families.__path__):
+        for member in vars(importlib.import_module(f"{families.__name__}.{module.name}")).values():
+            if isinstance(member, type) and issubclass(member, Family) and model_type in member.model_types:
+                return member
+    return Family

@@ -1,0 +1,128 @@
+"""Turns a query into the model's own tokens, each in its group. Needs the processor, but no weights."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import torch
+
+from pathways.data.pictures import Picture
+from pathways.errors import PathwaysError
+from pathways.models.query import Group, Query
+
+STAND_IN = "What is in this picture?"
+"""Takes the question's place, so that a picture is processed once for all its questions."""
+
+
+class Segment(NamedTuple):
+    """A run of tokens of one group."""
+
+    group: Group
+    start: int
+    tokens: tuple[int, ...]
+
+    @property
+    def stop(self) -> int:
+        return self.start + len(self.tokens)
+
+
+@dataclass(frozen=True, eq=False)
+class Sight:
+    """A processed picture."""
+
+    picture: Picture
+    inputs: Mapping[str, torch.Tensor]
+    """The model's inputs for this picture and the stand-in question."""
+    head: tuple[Segment, ...]
+    """The tokens that no question changes: all up to the special token that ends the image."""
+
+
+@dataclass(frozen=True, eq=False)
+class Prompt:
+    sight: Sight
+    segments: tuple[Segment, ...]
+
+    def __len__(self) -> int:
+        return self.segments[-1].stop
+
+    @cached_property
+    def tokens(self) -> list[int]:
+        return [token for segment in self.segments for token in segment.tokens]
+
+    def positions(self, *groups: Group) -> list[int]:
+        return [at for s in self.segments if s.group in groups for at in range(s.start, s.stop)]
+
+    def inputs(self) -> dict[str, torch.Tensor]:
+        """What the processor gives for this picture and question: the arguments of the model's forward pass."""
+        inputs = dict(self.sight.inputs)
+        shape, head = inputs["input_ids"].shape, self.sight.head[-1].stop
+        for name, value in inputs.items():
+            if value.shape == shape:  # masks and token types, which are the same for all text
+                inputs[name] = torch.cat([value[:, :head], value[:, -1:].expand(1, len(self) - head)], dim=1)
+        return inputs | {"input_ids": torch.tensor([self.tokens])}
+
+
+class Prompter:
+    def __init__(self, processor: Any, image_token: int, options: Mapping[str, Any]) -> None:
+        self.processor, self.tokenizer = processor, processor.tokenizer
+        self.image_token = image_token
+        turn = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": STAND_IN}]}
+        self._opening, self._closing = processor.apply_chat_template([turn], add_generation_prompt=True).split(STAND_IN)
+        self._markers = frozenset(self.tokenizer.added_tokens_decoder)
+        self._options = dict(options)
+        if self.tokenizer.bos_token and self._opening.startswith(self.tokenizer.bos_token):
+            self._options["add_special_tokens"] = False  # the template has written it already
+        self.see = lru_cache(maxsize=8)(self._see)
+        self._tail = lru_cache(maxsize=4096)(self._tokenize_tail)
+
+    def chat(self, text: str = STAND_IN, prefill: str = "") -> str:
+        """The prompt as text, with the image's placeholder."""
+        chat = f"{self._opening}{text}{self._closing}"
+        return chat + (" " if prefill and not chat[-1].isspace() else "") + prefill
+
+    def _see(self, picture: Picture) -> Sight:
+        inputs = self.processor(text=[self.chat()], images=[picture.load()], return_tensors="pt", **self._options)
+        tokens = inputs["input_ids"][0].tolist()
+        tail = [token for _, run in self._tail(STAND_IN, "", "") for token in run]
+        head = tokens[: -len(tail)]
+        if head + tail != tokens or self.image_token not in head:
+            raise PathwaysError(
+                f"{type(self.processor).__name__} does not put image tokens before the question, "
+                "so the prompt cannot be cut into groups."
+            )
+        segments: list[Segment] = []
+        for is_image, run in groupby(head, self.image_token.__eq__):
+            group: Group = "image" if is_image else "template" if segments else "prefix"
+            segments.append(Segment(group, segments[-1].stop if segments else 0, tuple(run)))
+        return Sight(picture, dict(inputs), tuple(segments))
+
+    def prompt(self, sight: Sight, query: Query) -> Prompt:
+        segments = list(sight.head)
+        for group, tokens in self._tail(query.question, query.instruction, query.prefill):
+            segments.append(Segment(group, segments[-1].stop, tokens))
+        return Prompt(sight, tuple(segments))
+
+    def _tokenize_tail(self, question: str, instruction: str, prefill: str) -> list[tuple[Group, tuple[int, ...]]]:
+        """All after the last special token before the question. Tokens never merge across such a token."""
+        text = f"{question} {instruction}".strip()
+        chat, start = self.chat(text, prefill), len(self._opening)
+        encoding = self.tokenizer(chat, add_special_tokens=False, return_offsets_mapping=True)
+        # The instruction is a run of its own, so that protocols share the states of the question before it.
+        tokens: list[tuple[tuple[Group, bool], int]] = []
+        for token, (left, right) in zip(encoding["input_ids"], encoding["offset_mapping"], strict=True):
+            if right > start and left < start + len(text):
+                pieces = self._as_plain_text(chat[left:right]) if token in self._markers else [token]
+                tokens += [(("text", left >= start + len(question)), piece) for piece in pieces]
+            elif right <= start and token in self._markers:
+                tokens = []
+            else:
+                tokens.append((("template", False), token))
+        tokens[-1] = (("last", False), tokens[-1][1])
+        return [(key[0], tuple(token for _, token in run)) for key, run in groupby(tokens, lambda pair: pair[0])]
+
+    def _as_plain_text(self, marker: str) -> list[int]:
+        """A user's `<image>` or `<|im_end|>` stays text. Cut in two, no vocabulary can take it for the marker."""
+        marker, vocabulary = marker.strip() or marker, self.tokenizer.backend_tokenizer.model
+        return [piece.id for part in (marker[:1], marker[1:]) for piece in vocabulary.tokenize(part)]

@@ -1,0 +1,42 @@
+"""The marks that all figures share: curves over layers, and bars, with their 95% intervals."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+COLOURS = {"image": "#0072B2", "text": "#D55E00", "last": "#009E73", "template": "#CC79A7", "prefix": "#E69F00"}
+"""From Okabe and Ito's palette, which colour-blind readers can tell apart."""
+NEUTRAL = "#6B7280"
+
+
+def draw_curves(axes: Axes, rows: pd.DataFrame, *, style: str = "-", suffix: str = "") -> None:
+    """One curve per condition, from the summary rows of one metric. A line breaks where layers were not run."""
+    for condition, curve in rows.dropna(subset="layer").groupby("condition", sort=False):
+        layers = range(curve["layer"].min(), curve["layer"].max() + 1)
+        curve = curve.set_index(curve["layer"].astype(int)).reindex(layers)
+        colour = COLOURS.get(str(condition), NEUTRAL)
+        axes.plot(layers, curve["value"], style, color=colour, marker="o", markersize=3, label=f"{condition}{suffix}")
+        axes.fill_between(layers, curve["low"], curve["high"], color=colour, alpha=0.18, linewidth=0)
+        alone = curve[curve["value"].shift(1).isna() & curve["value"].shift(-1).isna()]  # a band needs two layers
+        axes.vlines(alone.index, alone["low"], alone["high"], color=colour, alpha=0.4)
+    axes.set(xlabel="layer", ylim=(-0.04, 1.04))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    _tidy(axes)
+
+
+def draw_bars(axes: Axes, rows: pd.DataFrame, labels: list[str]) -> None:
+    """One horizontal bar per summary row."""
+    places = range(len(rows))
+    axes.barh(places, rows["value"], height=0.6, color=COLOURS["image"], alpha=0.75)
+    axes.hlines(places, rows["low"], rows["high"], color="black", linewidth=1.2)
+    axes.plot(rows["value"], places, "o", color="black", markersize=3)
+    axes.axvline(0, color=NEUTRAL, linewidth=0.8)
+    axes.set_yticks(places, labels, parse_math=False)
+    axes.set_ylim(len(rows) - 0.4, -0.6)
+    _tidy(axes)
+
+
+def _tidy(axes: Axes) -> None:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25, linewidth=0.5)
+    axes.set_axisbelow(True)

@@ -1,0 +1,115 @@
+"""One W&B run per finished folder, made from its files alone. `tracking.Publisher` runs this module."""
+
+import os
+import sys
+import uuid
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+import wandb
+
+from pathways.files import read_json, write_json
+from pathways.report.tracking import WandbSettings, published_mode
+from pathways.results.folder import Folder
+from pathways.results.manifest import Manifest, ranges
+from pathways.results.result import read_summary
+
+SECONDS_TO_CONNECT, SECONDS_TO_UPLOAD = 10, 45
+
+
+def publish(folder: Folder, settings: WandbSettings, mode: Literal["online", "offline"]) -> None:
+    facts, manifest = folder.read_run(), folder.manifest()
+    marker = {"id": _run_id(folder), "mode": None, "parts": facts.get("parts")}
+    options = wandb.Settings(
+        init_timeout=SECONDS_TO_CONNECT,
+        finish_timeout=SECONDS_TO_UPLOAD,
+        finish_timeout_raises=True,
+        silent=True,
+        console="off",
+        disable_git=True,
+        # This process only mirrors files: its machine, its command line and its packages say nothing of the run.
+        x_disable_meta=True,
+        x_disable_stats=True,
+        x_save_requirements=False,
+    )
+    with wandb.init(
+        mode=mode,
+        dir=folder.output_dir,
+        entity=settings.entity,
+        project=settings.project,
+        id=marker["id"],
+        resume="allow" if mode == "online" else None,
+        name=manifest.title,
+        group=settings.group,
+        job_type=manifest.intervention,
+        tags=[name[:64] for name in dict.fromkeys(manifest.names.values())],
+        config=_config(manifest, merged="parts" in facts),
+        settings=options,
+    ) as run:
+        _log(run, read_summary(folder), manifest)
+        run.summary.update({"counts": facts["counts"], "note": facts["note"]})
+        run.log({"figure": wandb.Image(str(folder.figure))})
+        run.save(str(folder.summary), base_path=str(folder.path), policy="now", glob=False)
+        url = run.url if mode == "online" else None
+    write_json(folder.published, marker | {"mode": mode, "url": url})
+
+
+def curve_prefix(manifest: Manifest) -> str:
+    """Starts the keys that only comparable runs share, since a W&B panel cannot choose its runs."""
+    return f"{manifest.task}-{manifest.dataset}-{manifest.protocol}"
+
+
+def _run_id(folder: Folder) -> str:
+    """Stored before it is used, so that a retry updates the same run. A deleted run's id cannot be used again."""
+    if not folder.published.exists():
+        write_json(folder.published, {"id": f"{folder.hash}-{uuid.uuid4().hex[:6]}", "mode": None, "parts": None})
+    return str(read_json(folder.published)["id"])
+
+
+def _config(manifest: Manifest, *, merged: bool) -> dict[str, Any]:
+    config: dict[str, Any] = {}
+    for key, value in manifest.settings.items():
+        group, _, name = key.rpartition(".")
+        (config.setdefault(group, {}) if group else config)[name] = value
+    return config | {
+        "layers": "all" if manifest.all_layers else ranges(manifest.layers),
+        "shard": "{}/{}".format(*manifest.shard),
+        "part": manifest.is_part and not merged,
+    }
+
+
+def _log(run: Any, summary: pd.DataFrame, manifest: Manifest) -> None:
+    steps: dict[int, dict[str, float]] = {}
+    for row in summary.to_dict("records"):
+        key = f"{row['metric']}/{row['condition']}"
+        scalar = pd.isna(row["layer"])
+        values = {key: row["value"], f"{key}_low": row["low"], f"{key}_high": row["high"]} if row["n"] else {}
+        if row["n"] and row["metric"] == ("accuracy_delta" if scalar else "restoration"):
+            values[f"{curve_prefix(manifest)}/{key}"] = row["value"]
+        if scalar:
+            run.summary.update(values | {f"{key}_n": row["n"]})
+        else:
+            steps.setdefault(int(row["layer"]), {}).update(values)
+    run.define_metric("layer")
+    for key in dict.fromkeys(key for values in steps.values() for key in values):
+        run.define_metric(key, step_metric="layer")
+    for layer, values in sorted(steps.items()):
+        run.log({"layer": layer, **values})
+
+
+def main(mode: Any, settings: str, *paths: str) -> int:
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+    try:
+        for folder in (Folder(Path(path)) for path in paths):
+            with folder.claim():  # two jobs may finish the last parts of one study at once
+                if published_mode(folder) not in ("online", mode):
+                    publish(folder, WandbSettings.model_validate_json(settings), mode)
+    except Exception as error:
+        print(error, flush=True)
+        return 1
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

@@ -1,0 +1,114 @@
+"""The files of one cell. Light to import: `status` and a rerun of finished cells need no more than this."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from pathways.errors import PathwaysError
+from pathways.files import read_json
+from pathways.results.manifest import FORMAT_VERSION, Manifest
+
+HASH_DIGITS = 12
+
+
+@dataclass(frozen=True, order=True)
+class Folder:
+    path: Path
+
+    @property
+    def hash(self) -> str:
+        return self.path.name[-HASH_DIGITS:]
+
+    @property
+    def output_dir(self) -> Path:
+        return self.path.parent.parent
+
+    @property
+    def may_be_part(self) -> bool:
+        """Told by its name alone, which spares opening thousands of whole cells."""
+        return "-layers_" in self.path.name or "-shard_" in self.path.name
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.yaml"
+
+    @property
+    def records(self) -> Path:
+        return self.path / "records.parquet"
+
+    @property
+    def summary(self) -> Path:
+        return self.path / "summary.csv"
+
+    @property
+    def figure(self) -> Path:
+        return self.path / "figure.png"
+
+    @property
+    def run(self) -> Path:
+        """Written last: the cell is finished once this exists."""
+        return self.path / "run.json"
+
+    @property
+    def published(self) -> Path:
+        return self.path / "wandb.json"
+
+    @property
+    def progress(self) -> Path:
+        """Holds all that belongs to an unfinished cell, and is removed when it finishes."""
+        return self.path / "progress"
+
+    @property
+    def job(self) -> Path:
+        return self.progress / "job.json"
+
+    @property
+    def failure(self) -> Path:
+        return self.progress / "failure.json"
+
+    @property
+    def finished(self) -> bool:
+        return self.run.exists()
+
+    def claim(self) -> FileLock:
+        """Held by the process that runs the cell. The system frees it when that process dies, however it dies."""
+        return FileLock(self.path / ".lock", thread_local=False)
+
+    def saved_parts(self) -> list[Path]:
+        """Each is named `<time>-<number of examples>.parquet`."""
+        return sorted(self.progress.glob("[0-9]*.parquet"))
+
+    def saved_count(self) -> int:
+        return sum(int(part.stem.split("-")[1]) for part in self.saved_parts())
+
+    def read_run(self) -> dict[str, Any]:
+        run: dict[str, Any] = read_json(self.run)
+        if run.get("format_version") != FORMAT_VERSION:
+            raise PathwaysError(
+                f"{self.path} has format version {run.get('format_version')}, and this Pathways reads {FORMAT_VERSION}."
+            )
+        return run
+
+    def manifest(self) -> Manifest:
+        return Manifest.from_json(self.read_run()["cell"])
+
+
+def cell_folders(output_dir: Path) -> list[Folder]:
+    return sorted(Folder(path) for path in (output_dir / "cells").glob("*-" + "[0-9a-f]" * HASH_DIGITS))
+
+
+def folder_name(title: str, digest: str) -> str:
+    words = (re.sub(r"[^\w.]+", "_", part, flags=re.ASCII)[:30] for part in title.split(" · "))
+    return f"{'-'.join(words)}-{digest[:HASH_DIGITS]}"
+
+
+def is_held(lock: FileLock) -> bool:
+    if not Path(lock.lock_file).exists():
+        return False
+    with suppress(Timeout), lock.acquire(blocking=False):
+        return False
+    return True

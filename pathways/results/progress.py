@@ -1,0 +1,53 @@
+"""The records of an unfinished cell, saved in small files that each hold whole examples."""
+
+import shutil
+import time
+from datetime import UTC, datetime
+from typing import Any
+
+import pandas as pd
+
+from pathways.files import read_json, replacing, write_json
+from pathways.results.folder import Folder
+from pathways.results.result import combine
+
+TYPES = {"layer": "Int64", "prediction": "str"}
+"""Columns that can be null throughout a part, which would leave their type unknown."""
+
+
+class Progress:
+    """Only the holder of the folder's claim may use this."""
+
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self._notes = folder.progress / "notes.json"
+        notes = read_json(self._notes) if self._notes.exists() else {"seconds": 0.0, "facts": {}}
+        self._seconds: float = notes["seconds"]
+        self._facts: dict[str, Any] = notes["facts"]
+        self._unsaved: list[list[dict[str, Any]]] = []
+
+    def saved_examples(self) -> set[str]:
+        parts = self.folder.saved_parts()
+        return {example for part in parts for example in pd.read_parquet(part, columns=["example"])["example"].unique()}
+
+    def add(self, records: list[dict[str, Any]], seconds: float, facts: dict[str, Any]) -> None:
+        """All the records of one example, its share of the time, and what run.json will say of how they were made."""
+        self._seconds, self._facts = self._seconds + seconds, facts
+        self._unsaved.append(records)
+
+    def save(self) -> None:
+        examples, self._unsaved = self._unsaved, []
+        if examples:
+            write_json(self._notes, {"seconds": self._seconds, "facts": self._facts})
+            with replacing(self.folder.progress / f"{time.time_ns()}-{len(examples)}.parquet") as scratch:
+                pd.DataFrame([record for records in examples for record in records]).astype(TYPES).to_parquet(scratch)
+
+    def records(self) -> pd.DataFrame:
+        return combine(map(pd.read_parquet, self.folder.saved_parts()))
+
+    def provenance(self) -> dict[str, Any]:
+        timings = self._facts["timings"] | {"compute_seconds": round(self._seconds, 2)}
+        return self._facts | {"timings": timings, "finished_at": datetime.now(UTC).isoformat(timespec="seconds")}
+
+    def remove(self) -> None:
+        shutil.rmtree(self.folder.progress, ignore_errors=True)

@@ -1,0 +1,62 @@
+"""Records with their summary: those of one cell, or of several parts put together."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from pathways.files import replacing, write_json
+from pathways.results.folder import Folder
+from pathways.results.manifest import FORMAT_VERSION, Manifest
+from pathways.results.statistics import counts, summarise
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    manifest: Manifest
+    records: pd.DataFrame
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return summarise(self.records, self.manifest.metrics, self.manifest.seed)
+
+    @cached_property
+    def counts(self) -> dict[str, Any]:
+        kept, dropped = counts(self.records, self.manifest.metrics)
+        return {"of": self.manifest.items, "kept": kept, "dropped": self.manifest.dropped | dropped}
+
+    @property
+    def note(self) -> str | None:
+        """Why there is no restoration score, if there is none."""
+        if self.counts["kept"]:
+            return None
+        total, items = self.records["example"].nunique(), self.manifest.items
+        if self.counts["dropped"]["answered_wrongly"] < total:
+            return f"No restoration (n = 0): in none of the eligible {items} is the answer likelier under the donor."
+        return (
+            f"No restoration (n = 0): the model answers none of the {total} {items} correctly"
+            f"{' on both sides' if self.manifest.paired else ''}. Try a larger limit, a stronger model, "
+            "or require_correct=false."
+        )
+
+    def write(self, folder: Folder, provenance: dict[str, Any]) -> None:
+        """Marks the folder as finished, so its other files must be there already."""
+        with replacing(folder.records) as scratch:
+            self.records.to_parquet(scratch, index=False)
+        with replacing(folder.summary) as scratch:
+            self.summary.to_csv(scratch, index=False)
+        facts = {"counts": self.counts, "note": self.note, "cell": asdict(self.manifest)}
+        write_json(folder.run, {"format_version": FORMAT_VERSION, **provenance, **facts})
+
+
+def combine(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """One row per example, condition and layer, in an order that does not depend on how the work was split."""
+    records = pd.concat(parts, ignore_index=True).drop_duplicates(["example", "condition", "layer"])
+    rank = pd.factorize(records["condition"])[0]
+    return records.assign(rank=rank).sort_values(["order", "rank", "layer"], ignore_index=True).drop(columns="rank")
+
+
+def read_summary(folder: Folder) -> pd.DataFrame:
+    return pd.read_csv(folder.summary, dtype={"layer": "Int64"}, float_precision="round_trip")
