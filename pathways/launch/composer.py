@@ -54,7 +54,8 @@ class Composer:
         search_path.prepend("sweeps", f"file://{ROOT / 'sweeps'}", SearchPathQuery("schema"))
         self._loader = ConfigLoaderImpl(search_path)
         self._repository = CachingConfigRepository(self._loader.repository)
-        self._parse = cache(OverridesParser.create(self._loader).parse_override)
+        grammar = OverridesParser.create(self._loader)
+        self._parse = cache(lambda line: grammar.parse_overrides([line])[0])
         with self._explained():
             self._for_hydra = [line for line in self.args.overrides if self._parse(line).is_hydra_override()]
 

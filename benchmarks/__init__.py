@@ -1,0 +1,1 @@
+"""Speed and memory, measured beside the alternatives. docs/performance.md gives the method and the results."""

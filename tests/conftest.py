@@ -1,0 +1,76 @@
+import os
+from functools import cache
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+settings.load_profile("seeded")
+
+PUBLISHED_FILES = {"qwen3vl": "qwen3-vl-4b", "internvl": "internvl3.5-4b", "llava": "llava-1.5-7b"}
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_environment(tmp_path_factory):
+    """No test reaches the W&B service, or leaves files in the user's caches."""
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("WANDB_")]:
+            patch.delenv(name)
+        cache_home = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+        patch.setenv("HF_HOME", os.environ.get("HF_HOME", str(cache_home / "huggingface")))
+        for name in ("XDG_CACHE_HOME", "WANDB_CONFIG_DIR", "WANDB_DATA_DIR", "WANDB_CACHE_DIR"):
+            patch.setenv(name, str(home / name))
+        patch.setenv("NETRC", str(home / "netrc"))
+        patch.setenv("WANDB_MODE", "disabled")
+        patch.setenv("WANDB_ERROR_REPORTING", "false")
+        patch.setenv("WANDB_BASE_URL", "http://127.0.0.1:9")
+        yield
+
+
+@pytest.fixture(scope="session")
+def assets():
+    if not (folder := os.environ.get("PATHWAYS_TEST_ASSETS")):
+        pytest.skip("set PATHWAYS_TEST_ASSETS to a folder of real configs, tokenizers and annotations")
+    return Path(folder).absolute()
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory, request):
+    """`tiny(family)` is the folder of a five-layer random checkpoint. `published=True` uses the real tokenizer."""
+
+    @cache
+    def build(family="smolvlm", *, published=False, seed=0):
+        from transformers import AutoConfig, AutoProcessor
+
+        from benchmarks import stand_ins
+
+        if published:
+            source = request.getfixturevalue("assets") / "checkpoints" / PUBLISHED_FILES[family]
+            parts = AutoProcessor.from_pretrained(source), AutoConfig.from_pretrained(source)
+        else:
+            parts = stand_ins.FAMILIES[family]()
+        return stand_ins.save_tiny(tmp_path_factory.mktemp(family), *parts, seed=seed)
+
+    return build
+
+
+@pytest.fixture
+def run(tiny, tmp_path):
+    """Runs `launch.py` in this process, on the tiny SmolVLM unless told otherwise. Returns the exit status."""
+    from pathways.cli import main
+
+    def launch(*overrides):
+        model = [] if any(line.startswith("model.path") for line in overrides) else [f"model.path={tiny()}"]
+        return main(["run", *model, f"output_dir={tmp_path / 'out'}", *overrides])
+
+    return launch
+
+
+@pytest.fixture
+def cells(tmp_path):
+    """The folders that `run` has made so far."""
+    from pathways.results.folder import cell_folders
+
+    return lambda: cell_folders(tmp_path / "out")
