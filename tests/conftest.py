@@ -1,4 +1,5 @@
 import os
+import shutil
 from functools import cache
 from pathlib import Path
 
@@ -8,6 +9,11 @@ from hypothesis import HealthCheck, settings
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
 settings.load_profile("seeded")
 
+HUB_IDS = {
+    "qwen3vl": "Qwen/Qwen3-VL-4B-Instruct",
+    "internvl": "OpenGVLab/InternVL3_5-4B-HF",
+    "llava": "llava-hf/llava-1.5-7b-hf",
+}
 PUBLISHED_FILES = {"qwen3vl": "qwen3-vl-4b", "internvl": "internvl3.5-4b", "llava": "llava-1.5-7b"}
 
 
@@ -74,3 +80,15 @@ def cells(tmp_path):
     from pathways.results.folder import cell_folders
 
     return lambda: cell_folders(tmp_path / "out")
+
+
+@pytest.fixture(scope="session")
+def hub_cache(tiny, tmp_path_factory, private_environment):
+    """An environment in which the paper's three hub ids resolve, offline, to tiny checkpoints."""
+    home = tmp_path_factory.mktemp("huggingface")
+    for number, (family, repo) in enumerate(HUB_IDS.items()):
+        folder, commit = home / "hub" / f"models--{repo.replace('/', '--')}", str(number) * 40
+        shutil.copytree(tiny(family), folder / "snapshots" / commit)
+        (folder / "refs").mkdir()
+        (folder / "refs" / "main").write_text(commit)
+    return os.environ | {"HF_HOME": str(home), "HF_HUB_CACHE": str(home / "hub"), "HF_HUB_OFFLINE": "1"}

@@ -1,8 +1,8 @@
 """A finished cell in a few lines. Reads with the standard library, so that a rerun answers at once."""
 
 import csv
-import os
 from collections import defaultdict
+from pathlib import Path
 
 from pathways.results.folder import Folder
 
@@ -28,8 +28,8 @@ def describe(folder: Folder) -> str:
     return "\n  ".join([manifest.title, *lines, f"Figure and files: {shown_path(folder.figure)}"])
 
 
-def shown_path(path: os.PathLike[str]) -> str:
-    return min(os.fspath(path), os.path.relpath(path), key=len)
+def shown_path(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def _value(row: dict[str, str]) -> str:

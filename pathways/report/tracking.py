@@ -10,6 +10,7 @@ from typing import Literal
 import yaml
 
 from pathways.files import read_json
+from pathways.report.terminal import shown_path
 from pathways.results.folder import Folder
 from pathways.settings import Settings
 
@@ -93,7 +94,7 @@ class Publisher:
         if not self._published:
             return
         last = self._published[-1]
-        sync = f"wandb login && pathways sync {shlex.quote(os.path.relpath(last.output_dir))}"
+        sync = f"wandb login && pathways sync {shlex.quote(shown_path(last.output_dir))}"
         modes = {published_mode(folder) for folder in self._published}
         if None in modes:
             print(f"W&B: not logged ({self.problem}). The files are safe. To upload them: {sync}")

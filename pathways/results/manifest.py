@@ -27,7 +27,7 @@ class Metric:
 @dataclass(frozen=True)
 class Manifest:
     study: str
-    """A hash that the parts of one experiment share: cells that differ only in their shard, or in per-layer `layers`."""
+    """A hash that the parts of one experiment share: cells that differ only by shard, or by per-layer `layers`."""
     model: str
     task: str
     dataset: str
