@@ -9,6 +9,9 @@ from pathlib import Path
 INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffd]")
 SPREADSHEET_ERRORS = {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#SPILL!", "#VALUE!"}
+AUTOCORRECTED = str.maketrans("\xa0\u202f\u2018\u2019\u201c\u201d", "  ''\"\"")
+FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
+FORMATTED_NUMBER = re.compile(r"-?([1-9]\d{0,2}([,. ]\d{3})+|\d([.,]\d+)?e[+-]\d+)")
 
 
 def as_text(value: object) -> str:
@@ -33,11 +36,17 @@ def as_text(value: object) -> str:
 
 def as_words(value: object) -> str:
     """Text that looks the same gets the same tokens."""
-    return unicodedata.normalize("NFC", as_text(value)).replace("\xa0", " ").replace("\u202f", " ")
+    return unicodedata.normalize("NFC", as_text(value)).translate(AUTOCORRECTED)
 
 
 def as_answer(value: object) -> str:
-    return " ".join(as_words(value).lower().split())
+    answer = " ".join(as_words(value).translate(FULL_WIDTH).lower().split())
+    if isinstance(value, str) and FORMATTED_NUMBER.fullmatch(answer):
+        raise ValueError(
+            f"{answer!r} looks like a number that a spreadsheet formatted: "
+            "write plain digits, or give a decimal as a number in JSON Lines"
+        )
+    return answer.removesuffix(".0") if re.fullmatch(r"-?\d+\.0", answer) else answer
 
 
 def as_options(value: object) -> tuple[str, ...]:
@@ -61,4 +70,6 @@ def as_path(value: object) -> Path | None:
     text = as_text(value).replace("\\", "/")
     if "://" in text:
         raise ValueError(f"{text!r} is a URL: download the photo and give its path")
-    return Path(text).expanduser() if text.startswith("~/") else Path(text) if text else None
+    if text.startswith("~/"):
+        return Path(text).expanduser()
+    return Path(text) if text else None

@@ -35,7 +35,7 @@ class Custom(PhotoSource):
             raise NoRows(f"dataset.path: there is no file {path.absolute()}")
         records = read_records(path, REQUIRED)
         if not records:
-            raise PathwaysError(f"{path} has no rows below a header with the columns {', '.join(REQUIRED)}.")
+            raise PathwaysError(f"{path} has no rows. It needs at least one, with the columns {', '.join(REQUIRED)}.")
         _check_columns(path, records)
         return _table(path, records)
 

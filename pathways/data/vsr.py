@@ -9,7 +9,7 @@ from pathways.data.published import PublishedSource
 from pathways.data.remote import Remote, on_coco, on_github
 from pathways.data.rows import Row, mirror_of
 
-# The splits were redrawn once. This revision gives the paper's counts.
+# The splits have changed over time. This revision gives the paper's counts.
 REVISION = "af55c2c21a85aa18aeea131a8b6778c8875f26cf"
 RELATIONS = {
     "above": ("above", "on top of", "on", "over"),
