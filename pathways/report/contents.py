@@ -1,0 +1,73 @@
+"""All that a report says, before any of it is drawn or written."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from pathways.files import digest
+from pathways.report.accounting import problems, studies_tables
+from pathways.report.data_tables import data_tables
+from pathways.report.evidence import Evidence
+from pathways.report.figures import Chart, charts
+from pathways.report.filing import Model, file_runs
+from pathways.report.findings import findings_tables
+from pathways.report.inventory import Damaged, Inventory, take_inventory
+from pathways.report.result_tables import result_tables
+from pathways.report.table import Table
+from pathways.report.token_table import token_tables
+from pathways.results.folder import Folder
+
+MODELS_DRAWN = 8
+
+
+@dataclass(frozen=True)
+class Section:
+    model: Model
+    folder: str
+    tables: dict[str, Table]
+    charts: list[Chart]
+
+
+@dataclass(frozen=True)
+class Contents:
+    sections: list[Section]
+    data_tables: list[Table]
+    problems: dict[str, list[str]]
+    studies: int
+
+
+def gather(output_dir: Path, models_drawn: int = MODELS_DRAWN) -> Contents:
+    damaged: dict[Folder, str] = {}
+    while True:
+        try:
+            return _contents(take_inventory(output_dir, damaged), models_drawn)
+        except Damaged as error:  # deep in its records, where the inventory does not look
+            damaged[error.folder] = str(error)
+
+
+def _contents(inventory: Inventory, models_drawn: int) -> Contents:
+    models = file_runs(inventory.runs)
+    evidences = [Evidence(model) for model in models]
+    sections, undrawn, drawn = [], [], 0
+    for evidence, folder in zip(evidences, _folders(models), strict=True):
+        makers = findings_tables, result_tables, token_tables, studies_tables
+        tables = {table.name: table for make in makers for table in make(evidence)}
+        figures = list(charts(evidence)) if drawn < models_drawn else []
+        drawn += bool(figures)
+        if not figures and evidence.datasets("patch"):
+            undrawn.append(evidence.model.label)
+        sections.append(Section(evidence.model, folder, tables, figures))
+    found = problems(inventory, evidences)
+    if undrawn:
+        found["Models without figures (a larger --figures draws them)"] = undrawn
+    return Contents(sections, list(data_tables(models)), found, len(inventory.runs))
+
+
+def _folders(models: list[Model]) -> list[str]:
+    names = [re.sub(r"[^a-z0-9]+", "_", model.settings["model.name"].lower())[:40] for model in models]
+    count = Counter(names)
+    return [
+        name if count[name] == 1 else f"{name}-{digest(model.settings)[:8]}"
+        for name, model in zip(names, models, strict=True)
+    ]

@@ -1,0 +1,131 @@
+"""A chart as PNG and PDF."""
+
+import io
+import math
+import textwrap
+import warnings
+from typing import Any, Final, NamedTuple
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+from PIL import Image
+
+from pathways.report.figures import GROUP_ORDER, OUTCOMES, Chart, Panel
+from pathways.report.plots import COLOURS, NEUTRAL, draw_curves
+
+STYLE: dict[Any, Any] = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42, "font.size": 8.5}
+LINES: Final = ("-", "--", ":", "-.")
+OUTCOME_COLOURS = dict(zip(OUTCOMES.values(), ("#B8CCE0", "#5E3C99", "#E5B94E"), strict=True))
+
+# In inches. A layout engine would draw every figure twice more.
+PANEL_WIDTH, PANEL_HEIGHT, COLUMN_GAP, ROW_GAP = 2.75, 1.7, 0.45, 1.05
+LEFT, RIGHT, TOP, BOTTOM = 0.62, 0.15, 1.3, 0.5
+MOST_COLUMNS, LEAST_WIDTH, DPI = 3, 6.7, 180
+CHARACTERS_PER_INCH = 17
+
+
+class Drawn(NamedTuple):
+    png: bytes
+    pdf: bytes
+    preview: bytes
+    """The PNG in fewer colours, for the page."""
+    inches: float
+
+
+def draw(chart: Chart) -> Drawn:
+    png, pdf, preview = io.BytesIO(), io.BytesIO(), io.BytesIO()
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the page names everything in the browser's fonts
+        figure = lay_out(chart)
+        figure.savefig(png, format="png", dpi=DPI)
+        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    Image.open(png).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(preview, "png")
+    return Drawn(png.getvalue(), pdf.getvalue(), preview.getvalue(), figure.get_figwidth())
+
+
+def lay_out(chart: Chart) -> Figure:
+    columns = min(len(chart.panels), MOST_COLUMNS)
+    rows = math.ceil(len(chart.panels) / columns)
+    width = max(LEFT + columns * (PANEL_WIDTH + COLUMN_GAP) - COLUMN_GAP + RIGHT, LEAST_WIDTH)
+    height = TOP + rows * (PANEL_HEIGHT + ROW_GAP) - ROW_GAP + BOTTOM
+    figure = Figure(figsize=(width, height))
+    margins = {"left": LEFT / width, "right": 1 - RIGHT / width, "top": 1 - TOP / height, "bottom": BOTTOM / height}
+    grid = figure.add_gridspec(rows, columns, wspace=COLUMN_GAP / PANEL_WIDTH, hspace=ROW_GAP / PANEL_HEIGHT, **margins)
+    for index, panel in enumerate(chart.panels):
+        axes = figure.add_subplot(grid[index])
+        _draw_panel(axes, panel, chart.protocols)
+        if index % columns == 0:
+            axes.set_ylabel("share of pairs" if panel.shares else "restoration")
+    title = _fitted(f"{chart.title} · {chart.model}", 0.7 * (width - LEFT))
+    figure.text(LEFT / width, 1 - 0.26 / height, title, size=11, weight="bold")
+    corner = (LEFT / width, 1 - 0.4 / height)
+    if keys := _legend(chart):
+        figure.legend(
+            handles=keys,
+            loc="upper left",
+            bbox_to_anchor=corner,
+            ncols=len(keys),
+            frameon=False,
+            borderaxespad=0,
+            borderpad=0,
+            columnspacing=1.4,
+        )
+    return figure
+
+
+def _draw_panel(axes: Axes, panel: Panel, protocols: list[str]) -> None:
+    above: dict[str, Any] = {"xy": (0, 1), "xycoords": "axes fraction", "textcoords": "offset points"}
+    facts = textwrap.wrap(" · ".join(filter(None, panel.facts)), 54, max_lines=3, placeholder="…")
+    axes.annotate("\n".join(facts), xytext=(0, 4), size=7, color=NEUTRAL, va="bottom", **above)
+    axes.annotate(_fitted(panel.title, 0.8 * PANEL_WIDTH), xytext=(0, 9 + 8.5 * len(facts)), size=9.5, **above)
+    if panel.explanation:
+        axes.text(0.5, 0.5, textwrap.fill(panel.explanation, 36), ha="center", va="center", color=NEUTRAL)
+        axes.set_axis_off()
+        return
+    for protocol, curves in panel.curves.items():
+        rows = [{"condition": group, **point._asdict()} for group, points in curves.items() for point in points]
+        if rows:
+            draw_curves(axes, pd.DataFrame(rows), style=LINES[protocols.index(protocol) if protocols else 0])
+    for line in axes.lines:  # markers would hide the dashes, but a layer without neighbours needs one
+        known = np.pad(~np.isnan(np.asarray(line.get_ydata(), dtype=float)), 1)
+        line.set_markevery(list(known[1:-1] & ~known[:-2] & ~known[2:]))
+    if panel.shares:
+        _draw_shares(axes, panel)
+    axes.set(xlim=(-0.5, panel.depth - 0.5), yticks=[0, 0.5, 1])
+
+
+def _draw_shares(axes: Axes, panel: Panel) -> None:
+    edges, floor = np.arange(panel.depth + 1) - 0.5, np.zeros(panel.depth)
+    for outcome, estimates in panel.shares.items():
+        shares = {estimate.layer: estimate.value for estimate in estimates}
+        top = floor + [shares.get(layer, 0) for layer in range(panel.depth)]
+        axes.stairs(top, edges, baseline=floor, fill=True, color=OUTCOME_COLOURS[outcome], linewidth=0)
+        floor = top
+    axes.set(xlabel="layer", ylim=(0, 1))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def _legend(chart: Chart) -> list[Artist]:
+    if chart.panels[0].shares:
+        return [Patch(color=colour, label=outcome) for outcome, colour in OUTCOME_COLOURS.items()]
+    drawn = {group for panel in chart.panels for curves in panel.curves.values() for group in curves}
+    keys: list[Artist] = [Line2D([], [], color=COLOURS[group], label=group) for group in GROUP_ORDER if group in drawn]
+    keys += [
+        Line2D([], [], color="black", linestyle=style, label=f" {_fitted(protocol, 2)}")  # "_x" would be left out
+        for protocol, style in zip(chart.protocols, LINES, strict=False)
+    ]
+    return [*keys, Patch(color=NEUTRAL, alpha=0.2, linewidth=0, label="95% interval")] if drawn else []
+
+
+def _fitted(text: str, inches: float) -> str:
+    """Cut in the middle, since labels differ at their end."""
+    text, half = " ".join(text.split()), int(inches * CHARACTERS_PER_INCH / 2)
+    return text if len(text) <= 2 * half else f"{text[:half]}…{text[-half:]}"

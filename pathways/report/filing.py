@@ -1,0 +1,164 @@
+"""Files each study under a model, a dataset and a protocol. Studies meet only where all their settings agree."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from pathways.report import paper
+from pathways.report.inventory import Run
+from pathways.report.paper import PaperDataset
+from pathways.results.manifest import Manifest, ranges
+
+KINDS = {
+    **dict.fromkeys(("patch", "patch_image", "patch_text", "patch_last"), "patch"),
+    **{
+        name: name
+        for name in ("patch_text_all_layers", "corrupt", "knockout", "baseline", "no_image", "baseline_pairs")
+    },
+}
+"""The interventions that the report can read. Those of one kind differ only in their conditions."""
+OF_THE_SAMPLE = ("limit", "dataset.digest", "dataset.skip_missing", "dataset.task")
+OF_THE_CONDITIONS = ("intervention.name", "intervention.groups", "intervention.routes", "intervention.corruptions")
+
+Settings = frozenset[tuple[str, str]]
+
+
+@dataclass(frozen=True, order=True)
+class Data:
+    rank: int
+    task: str
+    label: str
+    paper: PaperDataset | None = field(compare=False)
+    """Set if this is one of the paper's datasets, with its settings."""
+
+
+@dataclass(frozen=True, order=True)
+class Protocol:
+    """With whatever else keeps a study from being the plain intervention, such as a knockout's layers."""
+
+    rank: int
+    name: str
+    variant: str = ""
+
+    @property
+    def label(self) -> str:
+        return f"{self.name}, {self.variant}" if self.variant else self.name
+
+    @property
+    def in_paper(self) -> bool:
+        return self.rank < len(paper.PROTOCOLS) and not self.variant
+
+
+class Place(NamedTuple):
+    data: Data
+    protocol: Protocol
+    kind: str | None
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A checkpoint under one choice of dtype, scoring, engine, seed and the like."""
+
+    label: str
+    settings: dict[str, str]
+    runs: dict[Run, Place]
+
+    @property
+    def checkpoint(self) -> str:
+        return next(iter(self.runs)).manifest.checkpoint
+
+    @property
+    def counts_wrong_answers(self) -> bool:
+        return self.settings.get("require_correct") == "false"
+
+
+def file_runs(runs: list[Run]) -> list[Model]:
+    """The model with the most studies comes first."""
+    places = _places(runs)
+    filed: dict[Settings, dict[Run, Place]] = defaultdict(dict)
+    for run in runs:
+        filed[_model_settings(run)][run] = places[run]
+    # require_correct changes no baseline or knockout, so one such cell serves both of its values.
+    for settings in [settings for settings in filed if "require_correct" not in dict(settings)]:
+        variants = [settings | {("require_correct", value)} for value in ("true", "false")]
+        if present := [variant for variant in variants if variant in filed]:
+            shared = filed.pop(settings)
+            for variant in present:
+                filed[variant] |= shared
+    labels = _labels(filed, "model.name")
+    models = [Model(labels[settings], dict(sorted(settings)), filed[settings]) for settings in filed]
+    return sorted(models, key=lambda model: (-len(model.runs), model.label))
+
+
+def _places(runs: list[Run]) -> dict[Run, Place]:
+    datasets = _datasets({_data_settings(run.manifest) for run in runs})
+    protocols = _protocols({_settings(run.manifest, "protocol.") for run in runs})
+    places = {}
+    for run in runs:
+        manifest = run.manifest
+        protocol = Protocol(*protocols[_settings(manifest, "protocol.")], _variant(manifest))
+        places[run] = Place(datasets[_data_settings(manifest)], protocol, KINDS.get(manifest.intervention))
+    return places
+
+
+def _datasets(found: set[Settings]) -> dict[Settings, Data]:
+    known = {
+        _frozen(
+            {"task.name": dataset.task, "task.question": paper.QUESTIONS[dataset.task], "dataset.name": dataset.name}
+            | {f"dataset.{key}": value for key, value in dataset.settings.items()}
+        ): Data(rank, dataset.task, dataset.title, dataset)
+        for rank, dataset in enumerate(paper.DATASETS)
+    }
+    labels = _labels(found | known.keys(), "dataset.name", within="task.name")
+    return {own: Data(len(known), dict(own)["task.name"], labels[own], None) for own in found} | known
+
+
+def _protocols(found: set[Settings]) -> dict[Settings, tuple[int, str]]:
+    known = {
+        _frozen({f"protocol.{key}": value for key, value in (settings | {"name": name}).items()}): (rank, name)
+        for rank, (name, settings) in enumerate(paper.PROTOCOLS.items())
+    }
+    labels = _labels(found | known.keys(), "protocol.name")
+    return {own: (len(known), labels[own]) for own in found} | known
+
+
+def _variant(manifest: Manifest) -> str:
+    some_layers = manifest.layer_use == "together" and not manifest.all_layers
+    settings = [f"{key}={value}" for key, value in sorted(_settings(manifest, "intervention."))]
+    return ", ".join([f"layers {ranges(manifest.layers)}", *settings] if some_layers else settings)
+
+
+def _labels(found: Iterable[Settings], name: str, within: str = "") -> dict[Settings, str]:
+    """Each one's name, with the settings that tell it from its namesakes."""
+    namesakes = defaultdict(list)
+    for settings in found:
+        namesakes[dict(settings)[name], dict(settings).get(within)].append(settings)
+    labels = {}
+    for (title, _), group in namesakes.items():
+        common = frozenset.intersection(*group)
+        for settings in group:
+            own = ", ".join(f"{key.rpartition('.')[2]}={value}" for key, value in sorted(settings - common))
+            labels[settings] = f"{title} ({own})" if own else title
+    return labels
+
+
+def _data_settings(manifest: Manifest) -> Settings:
+    return _settings(manifest, "dataset.", "task.")
+
+
+def _model_settings(run: Run) -> Settings:
+    """All that is not of another group, so that a setting added later keeps studies apart too."""
+    manifest = run.manifest
+    settings = _settings(manifest, "") - _settings(manifest, "dataset.", "task.", "protocol.", "intervention.")
+    return settings if run.filters else settings - _settings(manifest, "require_correct")
+
+
+def _settings(manifest: Manifest, *prefixes: str) -> Settings:
+    ignored = OF_THE_SAMPLE + OF_THE_CONDITIONS
+    return _frozen({k: value for k, value in manifest.settings.items() if k.startswith(prefixes) and k not in ignored})
+
+
+def _frozen(settings: Mapping[str, Any]) -> Settings:
+    return frozenset((key, value if isinstance(value, str) else json.dumps(value)) for key, value in settings.items())

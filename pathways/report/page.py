@@ -1,0 +1,46 @@
+"""index.html: the whole report in one file, with no script and no outside request."""
+
+import base64
+from collections.abc import Mapping
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from pathways import __version__
+from pathways.report import rules
+from pathways.report.contents import Contents, Section
+from pathways.report.drawing import Drawn
+from pathways.report.figures import Chart
+from pathways.report.table import NOT_RUN, Table, heading
+
+LAST_MAIN_TABLE, LAST_MAIN_FIGURE = 4, 5
+"""Higher numbers are the paper's appendix, which the page folds away."""
+
+
+def render_page(contents: Contents, drawn: Mapping[str, Drawn]) -> str:
+    """`drawn` is by `<folder>/<name>`."""
+    templates = Environment(
+        loader=PackageLoader("pathways.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"heading": heading, "base64": lambda data: base64.b64encode(data).decode()}
+    return templates.get_template("index.html").render(
+        contents=contents, drawn=drawn, exhibits=_exhibits, rules=rules, not_run=NOT_RUN, version=__version__
+    )
+
+
+def _exhibits(section: Section) -> tuple[list[Chart | Table], list[Chart | Table]]:
+    """Those of the main text and those of the appendix, in the paper's order. Restoration curves always lead."""
+    main: list[Chart | Table] = [*section.charts[:1]]
+    appendix: list[Chart | Table] = []
+    numbered = [table for table in section.tables.values() if table.name.startswith("table")]
+    for exhibits, last in (section.charts[1:], LAST_MAIN_FIGURE), (numbered, LAST_MAIN_TABLE):
+        for exhibit in sorted(exhibits, key=_number):
+            (main if _number(exhibit) <= last else appendix).append(exhibit)
+    return main, appendix
+
+
+def _number(exhibit: Chart | Table) -> int:
+    return int(heading(exhibit.name).split()[-1])

@@ -1,0 +1,75 @@
+"""A table, before it is put into any format."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from pathways.report.evidence import Caveat
+
+NOT_RUN = "–"
+
+
+@dataclass(frozen=True)
+class Entry:
+    value: float | str | None
+    """None where nothing counts."""
+    style: str = ""
+    """A format spec for numbers."""
+    interval: tuple[float, float] | None = None
+    n: int | None = None
+    paper: float | str | None = None
+    caveats: frozenset[Caveat] = frozenset()
+    remark: str = ""
+
+    @property
+    def text(self) -> str:
+        return "n = 0" if self.value is None else self._written(self.value)
+
+    @property
+    def marks(self) -> str:
+        return "".join(caveat.mark for caveat in Caveat if caveat in self.caveats)
+
+    @property
+    def interval_text(self) -> str:
+        return "[{}, {}]".format(*map(self._written, self.interval)) if self.interval else ""
+
+    @property
+    def paper_text(self) -> str:
+        return "" if self.paper is None else self._written(self.paper)
+
+    def _written(self, value: float | str) -> str:
+        return value if isinstance(value, str) else format(value, self.style).replace("-", "−")
+
+
+Row = dict[str, str | Entry]
+"""By column. A label is plain text, and a column that a row lacks was not run."""
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    title: str
+    caption: str
+    rows: list[Row]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """In the order of the fullest row, then of the others."""
+        return list(dict.fromkeys(column for row in sorted(self.rows, key=len, reverse=True) for column in row))
+
+    def entries(self, column: str) -> list[Entry]:
+        return [entry for row in self.rows if isinstance(entry := row.get(column), Entry)]
+
+    @cached_property
+    def numeric_columns(self) -> set[str]:
+        return {name for name in self.columns if any(not isinstance(e.value, str) for e in self.entries(name))}
+
+    @property
+    def footnotes(self) -> list[Caveat]:
+        used = {caveat for column in self.columns for entry in self.entries(column) for caveat in entry.caveats}
+        return [caveat for caveat in Caveat if caveat in used]
+
+
+def heading(name: str) -> str:
+    """`table4` is `Table 4`."""
+    return re.sub(r"(\d+)", r" \1", name).capitalize()
