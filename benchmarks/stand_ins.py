@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 import transformers
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers, trainers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 transformers_: Any = transformers  # its classes take their settings as untyped keywords
 
@@ -108,11 +108,13 @@ def smolvlm() -> tuple[Any, Any]:
 FAMILIES: dict[str, Callable[[], tuple[Any, Any]]] = {f.__name__: f for f in (qwen3vl, internvl, llava, smolvlm)}
 
 
-def save_tiny(folder: Path, processor: Any, config: Any, *, layers: int = 5, seed: int = 0) -> Path:
+def save_tiny(
+    folder: Path, processor: Any, config: Any, *, layers: int = 5, head_width: int = 16, seed: int = 0
+) -> Path:
     """Keeps the architecture and the processor, and shrinks every width."""
     text, vision = config.get_text_config(), config.vision_config
     sizes = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 4, "initializer_range": 0.15}
-    heads = {"num_key_value_heads": 2, "head_dim": 16, "vocab_size": len(processor.tokenizer)}
+    heads = {"num_key_value_heads": 2, "head_dim": head_width, "vocab_size": len(processor.tokenizer)}
     text.update(sizes | heads | {"num_hidden_layers": layers, "pad_token_id": None})
     vision.update(sizes | {"num_hidden_layers": 2})
     if getattr(text, "layer_types", None):
@@ -154,13 +156,12 @@ def _saved(folder: Path, processor: Any, network: Any) -> Path:
 
 
 def _tokenizer(markers: list[str], **named: str) -> Any:
-    backend = Tokenizer(models.BPE())
+    """Whole words of WORDS, and else single bytes. Ġ is the byte-level space."""
+    words = [space + form for word in WORDS.split() for form in (word, word.capitalize()) for space in ("", "Ġ")]
+    tokens = dict.fromkeys(["<pad>", *markers, *sorted(pre_tokenizers.ByteLevel.alphabet()), *words])
+    backend = Tokenizer(models.BPE({token: number for number, token in enumerate(tokens)}, [], ignore_merges=True))
     backend.pre_tokenizer, backend.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
-    trainer = trainers.BpeTrainer(
-        special_tokens=["<pad>", *markers], initial_alphabet=pre_tokenizers.ByteLevel.alphabet(), show_progress=False
-    )
-    spellings = [space + form for word in WORDS.split() for form in (word, word.capitalize()) for space in ("", " ")]
-    backend.train_from_iterator(spellings, trainer)
+    backend.add_special_tokens(markers)
     return transformers_.PreTrainedTokenizerFast(
         tokenizer_object=backend, pad_token="<pad>", extra_special_tokens=named
     )

@@ -48,7 +48,7 @@ def digest(value: object) -> str:
 
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def remembered(examine: Callable[[Path], Any], paths: Iterable[Path]) -> dict[Path, Any]:

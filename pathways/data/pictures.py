@@ -19,6 +19,8 @@ class Picture(Protocol):
     def load(self) -> Image.Image:
         """The pixels, in RGB."""
 
+    def __hash__(self) -> int: ...
+
 
 @dataclass(frozen=True)
 class Mirrored:

@@ -12,7 +12,7 @@ from pathways.data.photos import Photo, read_photos
 from pathways.data.pictures import Mirrored
 from pathways.data.questions import question_about
 from pathways.data.remote import Remote
-from pathways.errors import PathwaysError, listing
+from pathways.errors import Impossible, PathwaysError, listing
 
 OPPOSITES = {"left": "right", "right": "left"}
 
@@ -102,13 +102,13 @@ class PhotoSource(Source):
         problems += [_at(row, f"{image} {faults[image]}") for image, row in images.items() if image in faults]
         cure = ""
         can_skip = any(row.image not in missing for row in table.rows)
-        if missing and not (self.skip_missing and can_skip):
+        if missing and self.skip_missing and not can_skip and not problems:
+            raise Impossible(f"dataset={self.name} has none of its photos. {self.how_to_get_photos(data_dir)}")
+        if missing and not self.skip_missing:
             problems += [_at(row, f"{image} is missing") for image, row in images.items() if image in missing]
             cure = f"\nPhotos missing: {len(missing)} of {len(images)}. {self.how_to_get_photos(data_dir)}\n"
             if can_skip:
                 cure += "Or set dataset.skip_missing=true to use only the rows whose photo is there."
-            else:
-                cure += "No row has its photo, so dataset.skip_missing=true leaves nothing to run."
         if problems:
             raise PathwaysError(listing(f"dataset={self.name} cannot be used as it is:", problems) + cure)
         return photos

@@ -82,7 +82,7 @@ class PackedAttention:
 
 
 def _rows(tensor: torch.Tensor, index: torch.Tensor) -> torch.Tensor:
-    return tensor.index_select(0, index.flatten()).unflatten(0, index.shape)
+    return tensor.index_select(0, index.flatten()).view(*index.shape, *tensor.shape[1:])
 
 
 def _attention(

@@ -12,6 +12,7 @@ from pathways.engine.budget import Budget
 from pathways.engine.edits import Variant
 from pathways.errors import PathwaysError
 from pathways.models.family import Family
+from pathways.models.kernels import best_kernels
 from pathways.models.prompter import Prompt, Prompter
 from pathways.models.query import Query
 
@@ -57,12 +58,13 @@ class Executor(Protocol):
 
 
 @contextmanager
-def attention_implementation(model: Family, name: str) -> Iterator[None]:
-    """Switches the decoder's attention, and leaves the vision encoder's alone."""
+def executing(model: Family, attention: str) -> Iterator[None]:
+    """Sets a model up for inference, with this attention in its decoder. The vision encoder keeps its own."""
     config = model.decoder.config
-    usual, config._attn_implementation = config._attn_implementation, name
+    usual, config._attn_implementation = config._attn_implementation, attention
     try:
-        yield
+        with torch.inference_mode(), best_kernels(model.device, model.network.dtype):
+            yield
     finally:
         config._attn_implementation = usual
 

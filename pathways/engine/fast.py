@@ -6,7 +6,7 @@ from functools import partial
 import torch
 
 from pathways.engine.attention import PACKED, PackedAttention
-from pathways.engine.batch import Batch, attention_implementation
+from pathways.engine.batch import Batch, executing
 from pathways.engine.budget import Budget
 from pathways.engine.packing import PackedPlan, Packing, Tiles, pack
 from pathways.engine.plan import Ints, make_plan
@@ -30,7 +30,8 @@ class Fast:
     def _within_budget(self, batch: Batch, packed: PackedPlan) -> torch.Tensor:
         while len(batch.variants) == 1 or packed.peak_rows <= self.budget.rows:
             try:
-                return self._run(packed)
+                with executing(self.model, PACKED):
+                    return self._run(packed)
             except torch.OutOfMemoryError:
                 if len(batch.variants) == 1 and not self.budget.keys_per_call:
                     raise PathwaysError(
@@ -45,18 +46,16 @@ class Fast:
         halves = batch.variants[:middle], batch.variants[middle:]
         return torch.cat([self.prepare(Batch(half, batch.prompts))() for half in halves])
 
-    @torch.inference_mode()
     def _run(self, packed: PackedPlan) -> torch.Tensor:
         sources = self.embedder.rows(packed.plan.sources, self.budget.pixels_per_encoding)
         states, device = sources.embeddings, sources.embeddings.device
         packings = [_uploaded(packing, device) for packing in packed.layers]  # now, so that no layer waits for a copy
-        with attention_implementation(self.model, PACKED):
-            for index, (layer, packing) in enumerate(zip(self.model.layers, packings, strict=True)):
-                states = states.index_select(0, packing.state.to(states.device))
-                if 0 < index <= len(sources.injected):
-                    states += sources.injected[index - 1][packing.source].to(states.device)
-                cos, sin = (table.index_select(0, packing.source.to(table.device)) for table in sources[2:])
-                states = PackedAttention(packing).run(layer, states, cos, sin)
+        for index, (layer, packing) in enumerate(zip(self.model.layers, packings, strict=True)):
+            states = states.index_select(0, packing.state.to(states.device))
+            if 0 < index <= len(sources.injected):
+                states += sources.injected[index - 1][packing.source].to(states.device)
+            cos, sin = (table.index_select(0, packing.source.to(table.device)) for table in sources[2:])
+            states = PackedAttention(packing).run(layer, states, cos, sin)
         self.rows_computed += sum(len(packing.view) for packing in packings)
         return self.model.logits(states)[torch.from_numpy(packed.plan.finals)]  # every step left is one last token
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from pathways.engine.batch import Batch, attention_implementation
+from pathways.engine.batch import Batch, executing
 from pathways.engine.budget import Budget
 from pathways.engine.edits import Knockout, Patch, Variant
 from pathways.errors import PathwaysError
@@ -23,20 +23,18 @@ class Reference:
     def prepare(self, batch: Batch) -> Callable[[], torch.Tensor]:
         return partial(self._run, batch)
 
-    @torch.inference_mode()
     def attends_causally(self, prompt: Prompt) -> bool:
         """Whether no token attends to a later one, in any layer."""
         ahead: list[bool] = []
-        with attention_implementation(self.model, "eager"), ExitStack() as hooks:
+        with executing(self.model, "eager"), ExitStack() as hooks:
             for attention in (layer.get_submodule("self_attn") for layer in self.model.layers):
                 hooks.enter_context(attention.register_forward_hook(lambda *io: ahead.append(io[2][1].triu(1).any())))
             self.model.forward(prompt.inputs())
         return not any(ahead)
 
-    @torch.inference_mode()
     def _run(self, batch: Batch) -> torch.Tensor:
         outputs = lru_cache(maxsize=2)(self._layer_outputs)
-        with attention_implementation(self.model, "eager"):
+        with executing(self.model, "eager"):
             return torch.cat([self._pass(variant, batch, outputs) for variant in batch.variants])
 
     def _pass(self, variant: Variant, batch: Batch, outputs: Callable[[Prompt], list[torch.Tensor]]) -> torch.Tensor:

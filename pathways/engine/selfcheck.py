@@ -43,7 +43,8 @@ def replay(model: Family, batch: Batch, logits: torch.Tensor, chosen: Sequence[i
 
 def why_not_fast(model: Family, prompter: Prompter) -> str | None:
     """Tries out a model of an unlisted family. Raises if not even the reference executor can be trusted with it."""
-    layers, name = tuple(range(len(model.layers))), model.network.config.model_type
+    layers = tuple(range(len(model.layers)))
+    name = f"{model.network.config.model_type} models with a {model.decoder.config.model_type} decoder"
     base, donor = (Query(UniformNoise(seed, (224, 224)), "What is in this picture?") for seed in (0, 1))
     cut = Knockout(("image",), ("template", "text", "last"), layers)
     swap = Patch("text", layers[:1], donor)
@@ -52,9 +53,9 @@ def why_not_fast(model: Family, prompter: Prompter) -> str | None:
         batch = Batch.of(variants, prompter)
         expected = Reference(model).prepare(batch)()
     except Exception as error:
-        raise PathwaysError(f"Pathways cannot edit {name} models: {error!r}") from error
+        raise PathwaysError(f"Pathways cannot edit {name}: {error!r}") from error
     if not torch.equal(expected[0], expected[1]):
-        raise PathwaysError(f"Pathways cannot edit {name} models: the image gets past a knockout of all its routes.")
+        raise PathwaysError(f"Pathways cannot edit {name}: the image gets past a knockout of all its routes.")
 
     if not Reference(model).attends_causally(batch.prompts[base]):
         return "its attention is not plainly causal"

@@ -1,11 +1,10 @@
 """The rows that enter layer 0, with each picture encoded once."""
 
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import torch
-from cachetools import LRUCache
 
 from pathways.data.pictures import Picture
 from pathways.engine.plan import Source
@@ -24,8 +23,8 @@ class SourceRows(NamedTuple):
 
 class Embedder:
     def __init__(self, model: Family, cached_bytes: int) -> None:
-        self.model = model
-        self.cache: LRUCache[Picture, Encoding] = LRUCache(cached_bytes, getsizeof=_size)
+        self.model, self.cached_bytes = model, cached_bytes
+        self.cache: OrderedDict[Picture, Encoding] = OrderedDict()
 
     def rows(self, sources: Sequence[Source], pixels_per_encoding: int) -> SourceRows:
         encodings = self._encodings((source.prompt.sight for source in sources), pixels_per_encoding)
@@ -38,30 +37,30 @@ class Embedder:
             if segment.group == "image":
                 embeddings[rows] = encoding.embeddings[segment.start : segment.stop]
                 injected[:, rows] = encoding.injected[:, segment.start : segment.stop]
-            positions.append(_positions(encoding.positions, segment.start, segment.stop))
+            positions.append(positions_of(encoding.positions, segment.start, segment.stop))
             at = rows.stop
         position_ids = torch.cat(positions, dim=-1).unsqueeze(-2).to(embeddings.device)
         cos, sin = self.model.decoder.rotary_emb(embeddings[None], position_ids)
         return SourceRows(embeddings, injected, cos[0], sin[0])
 
     def _encodings(self, sights: Iterable[Sight], pixels_per_encoding: int) -> dict[Picture, Encoding]:
-        encodings, alike = {}, defaultdict(list)
+        alike = defaultdict(list)
         for sight in {sight.picture: sight for sight in sights}.values():
             if sight.picture in self.cache:
-                encodings[sight.picture] = self.cache[sight.picture]
+                self.cache.move_to_end(sight.picture)
             else:
                 alike[sight.head, *(value.shape for value in sight.inputs.values())].append(sight)
         for group in alike.values():
             count = max(pixels_per_encoding // max(value.numel() for value in group[0].inputs.values()), 1)
             for some in (group[first : first + count] for first in range(0, len(group), count)):
-                for sight, encoding in zip(some, self.model.encode(some), strict=True):
-                    encodings[sight.picture] = encoding
-                    if _size(encoding) <= self.cache.maxsize:
-                        self.cache[sight.picture] = encoding
+                self.cache.update(zip((sight.picture for sight in some), self.model.encode(some), strict=True))
+        encodings, size = dict(self.cache), sum(map(_size, self.cache.values()))
+        while size > self.cached_bytes:
+            size -= _size(self.cache.popitem(last=False)[1])
         return encodings
 
 
-def _positions(head: torch.Tensor, start: int, stop: int) -> torch.Tensor:
+def positions_of(head: torch.Tensor, start: int, stop: int) -> torch.Tensor:
     """After the head, positions count on from its highest, along every axis."""
     if start < head.shape[-1]:
         return head[..., start:stop]

@@ -9,7 +9,7 @@ from pathways.results.manifest import Metric
 
 RESTORATION = Metric("restoration", "restoration", eligible_only=True)
 ACCURACY = (Metric("accuracy", "correct"), Metric("accuracy_any", "correct_any"))
-ACCURACY_CHANGE = (
+ACCURACY_CHANGE: tuple[Metric, ...] = (
     Metric("accuracy", "base_correct", unedited=True),
     Metric("accuracy_any", "base_correct_any", unedited=True),
     *ACCURACY,

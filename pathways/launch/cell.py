@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pathways.config import Config
 from pathways.data.examples import Dataset, Example, Pair, Source, Task
@@ -13,8 +13,12 @@ from pathways.errors import Impossible
 from pathways.experiments.experiment import Context
 from pathways.files import digest
 from pathways.models.checkpoint import Checkpoint, locate
+from pathways.models.spec import cannot_load
 from pathways.results.folder import HASH_DIGITS, Folder, cell_folders, folder_name
 from pathways.results.manifest import FORMAT_VERSION, Manifest, ranges
+
+if TYPE_CHECKING:
+    from pathways.models.loading import Loader
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +37,18 @@ class Cell:
         return Context(self.config.protocol, self.manifest.layers, self.config.seed, self.config.require_correct)
 
     @cached_property
-    def model_key(self) -> str:
+    def model_key(self) -> object:
         """Cells with equal keys can share one loaded model."""
-        return digest([_model_identity(self.config, self.checkpoint), self.config.engine])
+        return self.checkpoint.spec(self.config.model), self.config.engine
+
+    def open_model(self) -> "Loader":
+        from pathways.models.loading import Loader
+
+        self.checkpoint.ensure_downloaded()
+        loader = Loader(self.checkpoint.spec(self.config.model))
+        if loader.depth != self.checkpoint.depth:
+            raise cannot_load(self.checkpoint.path, "its config.json does not state the decoder's num_hidden_layers.")
+        return loader
 
     @property
     def data_key(self) -> object:
@@ -91,7 +104,7 @@ class Freezer:
             checkpoint=checkpoint.path,
             settings=_settings(resolved)
             | {"model.name": model, "model.revision": checkpoint.revision, "dataset.digest": content[:HASH_DIGITS]}
-            | {"model.dtype": checkpoint.dtype(config.model)},
+            | {"model.dtype": checkpoint.spec(config.model).dtype},
             layer_use=experiment.layer_use,
             layers=layers,
             depth=checkpoint.depth,
@@ -150,7 +163,7 @@ def _model_identity(config: Config, checkpoint: Checkpoint) -> dict[str, Any]:
         "repository": checkpoint.path if checkpoint.on_hub else None,
         "revision": checkpoint.revision,
         "adapter": None if built_in else model.adapter,
-        "dtype": checkpoint.dtype(model),
+        "dtype": checkpoint.spec(model).dtype,
         **model.model_dump(include={"tiles", "max_pixels"}),
     }
 

@@ -1,46 +1,56 @@
 """From a command line to its cells. Every mistake in any of them is found here, before anything runs or is written."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 
+from pathways.config import Config
 from pathways.errors import Impossible, PathwaysError
 from pathways.launch.cell import Cell, Freezer, LayersAbsent
 from pathways.launch.composer import Composer, Node
 from pathways.launch.validation import TARGETED, target, typed_config
+from pathways.results.folder import Folder
+
+
+def typed_grid(composer: Composer) -> list[tuple[Config, Node]]:
+    """Each point of the grid, typed and as plain data. Needs no model and no dataset."""
+    nodes = [composer.cell(overrides) for overrides in composer.grid()]
+    _keep_own_settings(nodes)
+    return [(typed_config(node), node) for node in nodes]
 
 
 def make_cells(composer: Composer, shards: int = 1) -> list[Cell]:
-    nodes = [composer.cell(overrides) for overrides in composer.grid()]
-    _keep_own_settings(nodes)
-    for node in nodes:
-        typed_config(node)  # typing mistakes first: they need no model and no data
-        node["wandb"]["group"] = node["wandb"]["group"] or composer.sweep or _LAUNCH_TIME
-    nodes = [part for node in nodes for part in _sharded(node, shards)]
-
-    freezer, cells = Freezer(), {}
+    grid, group = typed_grid(composer), composer.sweep or f"{datetime.now():%Y-%m-%d %H.%M.%S}"
+    freezer = Freezer()
+    cells: dict[Folder, Cell] = {}
     notes: dict[str, None] = {}
     errors: dict[str, None] = {}
-    for node in nodes:
-        try:
-            cell = _freeze(freezer, node, notes) if len(nodes) > 1 else freezer.freeze(typed_config(node), node)
-            cells[cell.folder] = cell
-        except Impossible as error:
-            notes[f"Skipped: {error}"] = None
-        except PathwaysError as error:
-            errors[str(error)] = None
-    if errors or not cells:
-        raise PathwaysError("\n".join(errors or (note.removeprefix("Skipped: ") for note in notes)))
-    print(*notes, sep="\n", end="\n" if notes else "")
+    for config, node in grid:
+        index, count = config.shard
+        for part in range(shards):  # shard i of n splits into those of n × `shards` that leave the remainder i
+            shard = f"{index + count * part}/{count * shards}"
+            filled = node | {"shard": shard, "wandb": node["wandb"] | {"group": config.wandb.group or group}}
+            try:
+                cell = _freeze(freezer, filled, notes if len(grid) > 1 else None)
+                cells.setdefault(cell.folder, cell)
+            except Impossible as error:
+                notes[f"Skipped: {error}"] = None
+            except PathwaysError as error:
+                errors[str(error)] = None
+    if errors:
+        raise PathwaysError("\n".join(errors))
+    if not cells:
+        raise Impossible("\n".join(note.removeprefix("Skipped: ") for note in notes))
+    for note in notes:
+        print(note)
     return list(cells.values())
 
 
-def _freeze(freezer: Freezer, node: Node, notes: dict[str, None]) -> Cell:
-    """In a grid, `layers=0:12,12:24,24:36` serves models of any depth: a range is cut at the last layer."""
-    config = typed_config(node)
+def _freeze(freezer: Freezer, node: Node, notes: dict[str, None] | None) -> Cell:
+    """In a grid, which has `notes`, `layers=0:12,12:24,24:36` serves any model: a range ends at its last layer."""
     try:
-        return freezer.freeze(config, node)
+        return freezer.freeze(typed_config(node), node)
     except LayersAbsent as error:
-        if not error.present:
+        if notes is None or not error.present:
             raise
         notes[f"Shortened: {error}"] = None
         return _freeze(freezer, node | {"layers": list(error.present)}, notes)
@@ -53,13 +63,3 @@ def _keep_own_settings(nodes: Sequence[Node]) -> None:
         known = set().union(*keys)
         for node, own in zip(nodes, keys, strict=True):
             node[group] = {key: value for key, value in node[group].items() if key in own or key not in known}
-
-
-def _sharded(node: Node, shards: int) -> Iterator[Node]:
-    """Shard i of n splits into those of n × `shards` that leave the remainder i."""
-    index, count = typed_config(node).shard
-    for part in range(shards):
-        yield node | {"shard": f"{index + count * part}/{count * shards}"}
-
-
-_LAUNCH_TIME = f"{datetime.now():%Y-%m-%d %H.%M.%S}"

@@ -20,7 +20,7 @@ class Reader:
     def __init__(self, prompter: Prompter) -> None:
         self.prompter = prompter
         self.answer_tokens = cache(self._answer_tokens)
-        self._text = cache(lambda token: prompter.tokenizer.decode([token]))
+        self.text = cache(lambda token: prompter.tokenizer.decode([token]))
 
     def _answer_tokens(self, options: tuple[str, ...], prefill: str, scoring: str) -> AnswerTokens:
         if scoring == "paper":
@@ -44,7 +44,7 @@ class Reader:
             owner = {token: answer for answer, tokens in answers.items() for token in tokens}
             results.append(
                 [
-                    Reading(dict(zip(answers, p, strict=True)), tuple(map(self._text, ids)), tuple(map(owner.get, ids)))
+                    Reading(dict(zip(answers, p, strict=True)), tuple(map(self.text, ids)), tuple(map(owner.get, ids)))
                     for p, ids in zip(zip(*sums, strict=True), top[rows].tolist(), strict=True)
                 ]
             )

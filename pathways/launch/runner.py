@@ -1,6 +1,7 @@
 """Takes the examples of many cells through one loaded model, so that they share every state that they can."""
 
 import random
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -50,13 +51,15 @@ class Load:
 class Runner:
     def __init__(self, model: Family, reader: Reader, engine: str) -> None:
         self.model, self.reader, self.engine = model, reader, engine
-        listed = model.network.config.model_type in model.model_types
-        if not listed and (reason := selfcheck.why_not_fast(model, reader.prompter)) and engine == "fast":
-            print(f"{model.network.config.model_type} runs on the slow reference engine: {reason.rstrip('.')}.")
+        if not model.is_known and (reason := selfcheck.why_not_fast(model, reader.prompter)) and engine == "fast":
+            print(
+                f"This {model.network.config.model_type} model runs on the slow reference engine: {reason.rstrip('.')}."
+            )
             self.engine = "reference"
         self.executor: Executor = Fast(model) if self.engine == "fast" else Reference(model)
         self._checked: set[object] = set()
         self._replays, self._worst = 0, 0.0
+        self.checking_seconds = 0.0
 
     @property
     def self_check(self) -> dict[str, Any] | None:
@@ -97,7 +100,9 @@ class Runner:
         requests = [(task.answer_tokens(self.reader), [row[v] for v in some]) for task, some in variants.items()]
         readings = self.reader.readings(logits, requests)
         if self.engine == "fast" and (chosen := [row[variant] for variant in self._to_replay(load)]):
+            started = time.monotonic()
             self._worst = max(self._worst, selfcheck.replay(self.model, load.batch, logits, chosen))
+            self.checking_seconds += time.monotonic() - started
             self._replays += len(chosen)
         return {
             task: _task_records(task, load.trials[task], dict(zip(variants[task], some, strict=True)).__getitem__)

@@ -27,7 +27,7 @@ from pathways.launch.slurm_job import SlurmJob
 from pathways.launch.status import statuses
 from pathways.report.terminal import shown_path
 
-POLL_SECONDS = (1, 30)
+POLL_SECONDS = (1.0, 30.0)
 """The first pause while waiting, and the longest."""
 
 Request = tuple[int, int]
@@ -86,8 +86,7 @@ class Slurm(Launcher):
         for each in parameters.values():
             scheduler.ask("sbatch", "--test-only", script=_script(each, folder))
         for checkpoint in {cell.checkpoint for array in jobs.values() for job in array for cell in job}:
-            if not checkpoint.is_downloaded:  # here, since compute nodes often have no internet
-                checkpoint.download()
+            checkpoint.ensure_downloaded()  # here, since compute nodes often have no internet
         _copy_code(folder)
         code = code_version()
         for request, array in _arrays(jobs, scheduler.largest_array()):

@@ -17,7 +17,6 @@ from pathways.launch.bookkeeping import grouped, record_failure
 from pathways.launch.cell import Cell
 from pathways.launch.reader import Reader
 from pathways.launch.runner import Runner, Task
-from pathways.models.loading import Loader
 from pathways.report.cell_figure import save_figure
 from pathways.results.progress import Progress
 from pathways.results.result import Result
@@ -36,7 +35,7 @@ class Worker:
     def run(self, cells: Sequence[Cell]) -> None:
         """A cell that fails is marked so, and does not stop the others."""
         try:
-            loader = Loader(cells[0].checkpoint, cells[0].config.model)
+            loader = cells[0].open_model()
             reader = Reader(loader.prompter)
             if not (cells := [cell for cell in cells if self._has_distinct_answers(cell, reader)]):
                 return
@@ -96,15 +95,15 @@ class Worker:
             tasks += [Task(cell, order) for order, item in cell.items.items() if item.id not in saved]
         tasks.sort(key=lambda task: task.order)  # so that a resumed run cuts the same batches
         with _bar(cells, len(tasks)) as bar:
-            last_load = last_save = time.monotonic()
+            last_load, last_save = self._work_clock(), time.monotonic()
             try:
                 for records in self.runner.run(tasks):
-                    now = time.monotonic()
-                    seconds, last_load = now - last_load, now
+                    seconds = self._work_clock() - last_load
+                    last_load += seconds
                     for task, some in records.items():
                         progress[task.cell].add(some, seconds / len(records), self._facts())
-                    if now - last_save + seconds >= SAVE_SECONDS:  # it would be overdue after one more load
-                        last_save = now
+                    if time.monotonic() - last_save + seconds >= SAVE_SECONDS:  # overdue after one more load
+                        last_save = time.monotonic()
                         for each in progress.values():
                             each.save()
                     bar.update(len(records))
@@ -115,7 +114,12 @@ class Worker:
             _finish(cell, progress[cell])
 
     def _facts(self) -> dict[str, Any]:
-        return self._setup | {"self_check": self.runner.self_check}
+        timings = {"load_seconds": self.load_seconds, "self_check_seconds": self.runner.checking_seconds}
+        return self._setup | {"self_check": self.runner.self_check, "timings": timings}
+
+    def _work_clock(self) -> float:
+        """Stands still during the self-check."""
+        return time.monotonic() - self.runner.checking_seconds
 
     @cached_property
     def _setup(self) -> dict[str, Any]:
@@ -126,7 +130,6 @@ class Worker:
             "device": " + ".join(torch.cuda.get_device_name(d) if d.type == "cuda" else d.type for d in devices),
             "dtype": str(network.dtype).removeprefix("torch."),
             "engine": self.runner.engine,
-            "timings": {"load_seconds": round(self.load_seconds, 2)},
         }
 
     def _fail(self, cells: Sequence[Cell], error: Exception) -> None:

@@ -9,32 +9,27 @@ from pydantic import Field, PositiveInt
 
 from pathways.errors import PathwaysError
 from pathways.files import digest, file_digest, read_json, remembered
+from pathways.models.spec import ModelSpec, cannot_load
 from pathways.settings import Settings
 
 MODEL_FILES = ["*.json", "*.jinja", "*.txt", "*.model", "*.safetensors"]
 WIDE_DECODER = 2048
 LLAMA_SIZES = {"hidden_size": 4096, "num_hidden_layers": 32}
-"""Defaults that LLaVA's config.json leaves out. `Loader` checks the depth against transformers' own reading."""
+"""Defaults that LLaVA's config.json leaves out. The depth is checked again when the model is opened."""
 
 
 class ModelSettings(Settings):
-    """A member of the `model` config group."""
+    """A member of the `model` config group. conf/model/auto.yaml explains each key."""
 
     adapter: str | None = Field(default=None, alias="_target_")
-    """A subclass of `Family`. Without one, the family is read from the checkpoint."""
     name: str | None = None
     path: str | None = None
-    """A hub id or a folder."""
     revision: str | None = None
-    """A hub branch, tag or commit. Without one: the cached `main`, else the hub's."""
     dtype: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
     tiles: bool = False
-    """Let the processor cut a picture into tiles, in families that do so."""
     max_pixels: PositiveInt = 2**21
-    """Larger pictures are shrunk to this, in families whose token count follows a picture's size."""
     mem_gb: PositiveInt = 64
     timeout_min: PositiveInt = 240
-    """With `mem_gb`, what a SLURM job for this model asks for."""
 
 
 @dataclass(frozen=True)
@@ -48,17 +43,17 @@ class Checkpoint:
     """The number of decoder layers."""
     width: int
 
-    def dtype(self, settings: ModelSettings) -> str:
-        """`auto` follows the model and not the machine, so that a cell means the same everywhere."""
-        if settings.dtype != "auto":
-            return settings.dtype
-        return "bfloat16" if self.width >= WIDE_DECODER else "float32"
+    def spec(self, settings: ModelSettings) -> ModelSpec:
+        """`dtype=auto` follows the model and not the machine, so that a cell means the same everywhere."""
+        usual = "bfloat16" if self.width >= WIDE_DECODER else "float32"
+        dtype = usual if settings.dtype == "auto" else settings.dtype
+        return ModelSpec(self.folder, dtype, settings.adapter, settings.tiles, settings.max_pixels)
 
-    @property
-    def is_downloaded(self) -> bool:
+    def ensure_downloaded(self) -> None:
         index = self.folder / "model.safetensors.index.json"
         names = read_json(index)["weight_map"].values() if index.exists() else ["model.safetensors"]
-        return not self.on_hub or all((self.folder / name).exists() for name in {*names, "tokenizer_config.json"})
+        if not all((self.folder / name).exists() for name in {*names, "tokenizer_config.json"}):
+            self.download()
 
     def download(self) -> None:
         """Completes a hub checkpoint in the Hugging Face cache. Loading then needs no network."""
@@ -80,10 +75,6 @@ def locate(path: str | None, revision: str | None = None) -> Checkpoint:
         return _describe(str(folder.resolve()), _folder_digest(folder), folder / "config.json", on_hub=False)
     config = _hub_config(path, revision)
     return _describe(path, config.parent.name, config, on_hub=True)
-
-
-def cannot_load(path: str, cause: Exception | str) -> PathwaysError:
-    return PathwaysError(f"Cannot load the model {path}: {' '.join(str(cause).split())}")
 
 
 def _folder_digest(folder: Path) -> str:

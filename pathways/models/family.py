@@ -7,8 +7,10 @@ from typing import Any, ClassVar, NoReturn
 
 import torch
 
-from pathways.models.checkpoint import ModelSettings
 from pathways.models.prompter import Sight
+from pathways.models.spec import ModelSpec
+
+PLAIN_DECODERS = ("llama", "qwen3", "qwen3_vl_text")
 
 
 class StopPass(Exception):
@@ -35,9 +37,22 @@ class Family:
         self.decoder = network.get_decoder()
 
     @classmethod
-    def processor_options(cls, settings: ModelSettings, processor: Any) -> dict[str, Any]:
+    def processor_options(cls, spec: ModelSpec, processor: Any) -> dict[str, Any]:
         """Keyword arguments for each call of the processor."""
         return {}
+
+    @classmethod
+    def tiles(cls, sight: Sight, processor: Any) -> torch.Tensor:
+        """The processed picture as [tiles, 3, height, width], still normalised."""
+        pixels = sight.inputs["pixel_values"]
+        return pixels.reshape(-1, *pixels.shape[-3:])
+
+    @property
+    def is_known(self) -> bool:
+        """Whether the conformance tests cover this architecture. A listed family can wrap any decoder."""
+        config = self.decoder.config
+        plain = config.model_type in PLAIN_DECODERS and config.rope_parameters["rope_type"] == "default"
+        return plain and self.network.config.model_type in self.model_types and not getattr(config, "sliding_window", 0)
 
     @property
     def layers(self) -> Sequence[torch.nn.Module]:

@@ -12,38 +12,36 @@ from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
 
 from pathways.errors import PathwaysError
 from pathways.models import families
-from pathways.models.checkpoint import Checkpoint, ModelSettings, cannot_load
 from pathways.models.family import Family
 from pathways.models.prompter import Prompter
+from pathways.models.spec import ModelSpec, cannot_load
 
 
 class Loader:
-    def __init__(self, checkpoint: Checkpoint, settings: ModelSettings) -> None:
+    def __init__(self, spec: ModelSpec) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        if not checkpoint.is_downloaded:
-            checkpoint.download()
-        self.checkpoint, self.settings = checkpoint, settings
+        self.spec = spec
         with self._explained():
-            self.config = AutoConfig.from_pretrained(checkpoint.folder, trust_remote_code=False)
-            self.family = _family(settings.adapter, self.config.model_type)
+            self.config = AutoConfig.from_pretrained(spec.folder, trust_remote_code=False)
+            self.family = _family(spec.adapter, self.config.model_type)
             if (image_token := getattr(self.config, "image_token_id", None)) is None:
                 raise ValueError(f"{self.config.model_type} is not a model that reads image tokens.")
-            processor = AutoProcessor.from_pretrained(checkpoint.folder, trust_remote_code=False)
-            self.prompter = Prompter(processor, image_token, self.family.processor_options(settings, processor))
-            if self.config.get_text_config().num_hidden_layers != checkpoint.depth:
-                raise ValueError("its config.json does not state the decoder's num_hidden_layers.")
+            processor = AutoProcessor.from_pretrained(spec.folder, trust_remote_code=False)
+            self.prompter = Prompter(processor, image_token, self.family.processor_options(spec, processor))
+            self.depth: int = self.config.get_text_config().num_hidden_layers
 
     def load(self) -> Family:
         """The weights, spread over the GPUs if there are any."""
         torch.backends.cudnn.allow_tf32 = False  # or a float32 patch embedding is rounded to 10 bits
         with self._explained():
-            network, report = AutoModelForImageTextToText.from_pretrained(
-                self.checkpoint.folder,
-                dtype=getattr(torch, self.checkpoint.dtype(self.settings)),
+            loaded: Any = AutoModelForImageTextToText.from_pretrained(
+                self.spec.folder,
+                dtype=getattr(torch, self.spec.dtype),
                 output_loading_info=True,
                 **self._placement(),
             )
+            network, report = loaded
             if missing := sorted(report["missing_keys"]):
                 raise ValueError(f"{len(missing)} weights are missing and would be random, such as {missing[0]}.")
             return self.family(network)
@@ -62,7 +60,7 @@ class Loader:
         except PathwaysError:
             raise
         except Exception as error:
-            raise cannot_load(self.checkpoint.path, error) from error
+            raise cannot_load(self.spec.folder, error) from error
 
 
 def _family(adapter: str | None, model_type: str) -> type[Family]:

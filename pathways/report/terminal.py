@@ -33,7 +33,8 @@ def shown_path(path: Path) -> str:
 
 
 def _value(row: dict[str, str]) -> str:
-    return "{:6.3f}  [{:.3f}, {:.3f}]  n = {}".format(*(float(row[key]) for key in ("value", "low", "high")), row["n"])
+    value, low, high = (float(row[key]) for key in ("value", "low", "high"))
+    return f"{value:6.3f}  [{low:.3f}, {high:.3f}]  n = {row['n']}"
 
 
 def _curve(rows: list[dict[str, str]]) -> str:

@@ -12,14 +12,14 @@ import wandb
 from pathways.files import read_json, write_json
 from pathways.report.tracking import WandbSettings, published_mode
 from pathways.results.folder import Folder
-from pathways.results.manifest import Manifest, ranges
+from pathways.results.manifest import BASELINE, Manifest, ranges
 from pathways.results.result import read_summary
 
 SECONDS_TO_CONNECT, SECONDS_TO_UPLOAD = 10, 45
 
 
 def publish(folder: Folder, settings: WandbSettings, mode: Literal["online", "offline"]) -> None:
-    facts, manifest = folder.read_run(), folder.manifest()
+    facts, manifest, summary = folder.read_run(), folder.manifest(), read_summary(folder)
     marker = {"id": _run_id(folder), "mode": None, "parts": facts.get("parts")}
     options = wandb.Settings(
         init_timeout=SECONDS_TO_CONNECT,
@@ -47,10 +47,10 @@ def publish(folder: Folder, settings: WandbSettings, mode: Literal["online", "of
         config=_config(manifest, merged="parts" in facts),
         settings=options,
     ) as run:
-        _log(run, read_summary(folder), manifest)
+        _log(run, summary, manifest)
         run.summary.update({"counts": facts["counts"], "note": facts["note"]})
-        run.log({"figure": wandb.Image(str(folder.figure))})
-        run.save(str(folder.summary), base_path=str(folder.path), policy="now", glob=False)
+        tables = {"summary": summary} | ({"baselines": _baselines(summary, manifest)} if not manifest.paired else {})
+        run.log({"figure": wandb.Image(str(folder.figure))} | {name: _table(rows) for name, rows in tables.items()})
         url = run.url if mode == "online" else None
     write_json(folder.published, marker | {"mode": mode, "url": url})
 
@@ -58,6 +58,17 @@ def publish(folder: Folder, settings: WandbSettings, mode: Literal["online", "of
 def curve_prefix(manifest: Manifest) -> str:
     """Starts the keys that only comparable runs share, since a W&B panel cannot choose its runs."""
     return f"{manifest.task}-{manifest.dataset}-{manifest.protocol}"
+
+
+def _baselines(summary: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
+    """The dashboard stacks these rows of all runs into one table."""
+    rows = summary[(summary["metric"] == "accuracy") & summary["condition"].isin([BASELINE, "no_image"])]
+    return rows.assign(**manifest.names)[[*manifest.names, "condition", "value", "low", "high", "n"]]
+
+
+def _table(rows: pd.DataFrame) -> Any:
+    cells = rows.astype(object).where(rows.notna(), None).to_numpy().tolist()
+    return wandb.Table(columns=[str(column) for column in rows], data=cells)
 
 
 def _run_id(folder: Folder) -> str:
@@ -75,7 +86,7 @@ def _config(manifest: Manifest, *, merged: bool) -> dict[str, Any]:
     return config | {
         "layers": "all" if manifest.all_layers else ranges(manifest.layers),
         "shard": "{}/{}".format(*manifest.shard),
-        "part": manifest.is_part and not merged,
+        "role": "part" if manifest.is_part and not merged else "whole",
     }
 
 
@@ -100,6 +111,8 @@ def _log(run: Any, summary: pd.DataFrame, manifest: Manifest) -> None:
 
 def main(mode: Any, settings: str, *paths: str) -> int:
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+    # Tables are staged here. W&B's own choice is the home folder, which is small or read-only on many clusters.
+    os.environ.setdefault("WANDB_DATA_DIR", str(Folder(Path(paths[0])).output_dir / "wandb"))
     try:
         for folder in (Folder(Path(path)) for path in paths):
             with folder.claim():  # two jobs may finish the last parts of one study at once

@@ -21,7 +21,7 @@ class Progress:
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
         self._notes = folder.progress / "notes.json"
-        notes = read_json(self._notes) if self._notes.exists() else {"seconds": 0.0, "facts": {}}
+        notes: Any = read_json(self._notes) if self._notes.exists() else {"seconds": 0.0, "facts": {}}
         self._seconds: float = notes["seconds"]
         self._facts: dict[str, Any] = notes["facts"]
         self._unsaved: list[list[dict[str, Any]]] = []
@@ -46,7 +46,8 @@ class Progress:
         return combine(map(pd.read_parquet, self.folder.saved_parts()))
 
     def provenance(self) -> dict[str, Any]:
-        timings = self._facts["timings"] | {"compute_seconds": round(self._seconds, 2)}
+        seconds = self._facts["timings"] | {"compute_seconds": self._seconds}
+        timings = {name: round(value, 3) for name, value in seconds.items()}
         return self._facts | {"timings": timings, "finished_at": datetime.now(UTC).isoformat(timespec="seconds")}
 
     def remove(self) -> None:

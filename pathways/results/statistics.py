@@ -23,7 +23,7 @@ def summarise(records: pd.DataFrame, metrics: Iterable[Metric], seed: int) -> pd
     series, names = by_series.ngroup().to_numpy(), list(by_series.size().index)
     first_of_example = ~records["example"].duplicated().to_numpy()
 
-    rows = []
+    rows: list[tuple[object, ...]] = []
     for metric in metrics:
         values = records[metric.column].to_numpy(dtype=float)
         counted = ~np.isnan(values)
@@ -65,7 +65,7 @@ def _estimates(sums: Floats, counts: Floats, seed: int) -> Floats:
         if present.any():
             alike[present.tobytes()].append(series)
     for pattern, members in alike.items():
-        block = np.ix_(np.frombuffer(pattern, dtype=bool), members)
+        block = np.ix_(np.frombuffer(pattern, dtype=bool), np.array(members))
         weights = _resamples(len(block[0]), seed)
         estimates[members, 0] = sums[block].sum(axis=0) / counts[block].sum(axis=0)
         estimates[members, 1:] = np.percentile(weights @ sums[block] / (weights @ counts[block]), [2.5, 97.5], axis=0).T

@@ -1,12 +1,12 @@
 from typing import Any
 
-from pathways.models.checkpoint import ModelSettings
 from pathways.models.family import Family
+from pathways.models.spec import ModelSpec
 
 
 class InternVL(Family):
     model_types = ("internvl",)
 
     @classmethod
-    def processor_options(cls, settings: ModelSettings, processor: Any) -> dict[str, Any]:
-        return {"crop_to_patches": settings.tiles}
+    def processor_options(cls, spec: ModelSpec, processor: Any) -> dict[str, Any]:
+        return {"crop_to_patches": spec.tiles}

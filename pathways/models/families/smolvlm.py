@@ -1,12 +1,12 @@
 from typing import Any
 
-from pathways.models.checkpoint import ModelSettings
 from pathways.models.family import Family
+from pathways.models.spec import ModelSpec
 
 
 class SmolVLM(Family):
     model_types = ("idefics3", "smolvlm")
 
     @classmethod
-    def processor_options(cls, settings: ModelSettings, processor: Any) -> dict[str, Any]:
-        return {"do_image_splitting": settings.tiles}
+    def processor_options(cls, spec: ModelSpec, processor: Any) -> dict[str, Any]:
+        return {"do_image_splitting": spec.tiles}

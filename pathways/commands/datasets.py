@@ -1,0 +1,32 @@
+"""Lists the datasets: their task, their examples and counterfactual pairs, and how many of their images are missing."""
+
+import json
+from argparse import ArgumentParser
+from collections.abc import Sequence
+from pathlib import Path
+
+from pathways.data.catalog import describe
+from pathways.data.custom import Custom
+from pathways.launch.composer import Composer
+from pathways.launch.validation import typed_config
+
+
+def main(arguments: Sequence[str]) -> None:
+    parser = ArgumentParser(prog="pathways datasets", description=__doc__)
+    parser.add_argument("--data-dir", type=Path, default=Path("data"), help="default: data")
+    parser.add_argument("--json", action="store_true", help="a list with one object per dataset")
+    args = parser.parse_args(arguments)
+    composer = Composer([])
+    configs = {name: typed_config(composer.cell([f"dataset={name}"])) for name in composer.options("dataset")}
+    rows = [
+        describe(config.dataset, config.task, args.data_dir.expanduser()) | {"name": name}
+        for name, config in configs.items()
+        if not isinstance(config.dataset, Custom)  # it has no size until it is given a table
+    ]
+    if args.json:
+        print(json.dumps(rows, indent=2))
+        return
+    for values in [list(rows[0]), *(list(row.values()) for row in rows)]:
+        print("{:<21}{:<14}{:>9}{:>7}{:>16}".format(*("-" if value is None else value for value in values)))
+    if any(row["missing_images"] != 0 for row in rows):
+        print("To download what is missing: pathways fetch NAME")

@@ -1,0 +1,21 @@
+"""All that it takes to load a model. The engine and the adapters depend on this, not on configs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pathways.errors import PathwaysError
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """conf/model/auto.yaml explains the fields."""
+
+    folder: Path
+    dtype: str = "float32"
+    adapter: str | None = None
+    tiles: bool = False
+    max_pixels: int = 2**21
+
+
+def cannot_load(model: Path | str, cause: Exception | str) -> PathwaysError:
+    return PathwaysError(f"Cannot load the model {model}: {' '.join(str(cause).split())}")

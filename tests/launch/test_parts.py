@@ -1,0 +1,46 @@
+"""Splitting by layers and shards."""
+
+import pytest
+
+from pathways.results.folder import Folder, cell_folders
+from pathways.results.study import studies
+from tests.launch.support import assert_same_results
+
+STUDY = "limit=6", "require_correct=false", "task=relations"
+
+
+def merged(tmp_path):
+    return [Folder(path) for path in tmp_path.glob("out/merged/*")]
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        [["layers=0:2,2:5", "hydra.launcher.shards=2"]],
+        [["layers=0:4", "shard=0/2"], ["layers=3:5"], ["layers=0:3", "shard=1/4,3/4,0/3"]],
+        [["hydra.launcher.shards=8"]],
+    ],
+    ids=["disjoint", "overlapping", "more shards than pairs"],
+)
+def test_parts_merge_into_the_unsplit_result(commands, run, tmp_path):
+    assert run(*STUDY, f"output_dir={tmp_path / 'whole'}") == 0
+    for command in commands:
+        assert run(*STUDY, *command) == 0
+    [folder] = merged(tmp_path)
+    assert_same_results(folder, *cell_folders(tmp_path / "whole"))
+    assert folder.read_run()["missing"] == []
+
+
+def test_missing_parts_are_named_and_not_merged(run, cells, tmp_path):
+    run(*STUDY, "layers=0:2")
+    run(*STUDY, "layers=2:4", "shard=0/3,2/3")
+    [study] = studies(cells())
+    assert study.missing == ["shard 1/3 of layers 2:4", "layers 4"]
+    assert not merged(tmp_path)
+
+
+def test_other_settings_are_another_study(run, cells):
+    run(*STUDY, "shard=0/2")
+    run(*STUDY, "shard=1/2", "seed=1")
+    run(*STUDY, "intervention=knockout", "layers=0:2,2:5")
+    assert [len(study.parts) for study in studies(cells())] == [1, 1, 1, 1]

@@ -1,0 +1,150 @@
+"""Against a real SLURM with a partition that has `gpu:a100`. These submit, signal and cancel jobs."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from pathways.cli import main
+from pathways.launch import scheduler
+from pathways.launch.status import statuses
+from pathways.results.folder import Folder, cell_folders
+from tests.launch.support import ROOT, assert_same_results, until, write_table
+
+pytestmark = [
+    pytest.mark.slurm,
+    pytest.mark.skipif(not os.environ.get("PATHWAYS_TEST_SLURM"), reason="needs a SLURM to submit to: make test-slurm"),
+]
+SLURM = "hydra/launcher=slurm"
+WAIT = "hydra.launcher.wait=true"
+ONE_THREAD = "hydra.launcher.setup=['export OMP_NUM_THREADS=1']"  # the jobs share this machine's cores
+HOLD = "hydra.launcher.additional_parameters={hold:true}"
+LONG = "task=relations", "require_correct=false", "engine=reference", "limit=60", "dataset.image_size=64"
+
+
+def field(job, name):
+    return re.search(rf"\b{name}=(\S+)", scheduler.ask("scontrol", "show", "job", job))[1]
+
+
+def ended(job):
+    return until(lambda: (state := field(job, "JobState")) in scheduler.ENDED and state)
+
+
+def submitted(capsys):
+    return re.findall(r"Submitted job (\S+):", capsys.readouterr().out)
+
+
+def test_a_split_grid_merges_to_the_local_unsplit_numbers(run, tiny, tmp_path, capsys):
+    models = f"model.path={tiny('smolvlm')},{tiny('llava')}"
+    grid = "-m", "model=auto", models, "task=recognition,relations", "limit=4", "require_correct=false"
+    assert run(*grid, f"output_dir={tmp_path / 'local'}") == 0
+    assert run(*grid, "layers=0:2,2:5", SLURM, WAIT, ONE_THREAD) == 0
+    jobs = submitted(capsys)
+    assert [ended(job) for job in jobs] == ["COMPLETED"] * 4  # each loads one model for both tasks
+    assert len({job.split("_")[0] for job in jobs}) == 1
+    assert (field(jobs[0], "TresPerNode"), field(jobs[0], "MinMemoryNode")) == ("gres:gpu:a100:1", "64G")
+    merged = sorted(Folder(path) for path in tmp_path.glob("out/merged/*"))
+    for folder, whole in zip(merged, cell_folders(tmp_path / "local"), strict=True):
+        assert_same_results(folder, whole)
+
+    assert run(*grid, "layers=0:2,2:5", SLURM) == 0
+    assert capsys.readouterr().out.splitlines() == ["Already finished: 8 of 8 cells.", "Nothing to submit."]
+
+
+def test_a_job_requeues_after_the_time_warning_and_after_preemption(run, cells, tmp_path, capsys):
+    assert run(*LONG, SLURM, ONE_THREAD) == 0
+    [job], [cell] = submitted(capsys), cells()
+    before = until(cell.saved_count)
+    assert [(status.state, status.total) for status in statuses([cell])] == [("running", 60)]
+    scheduler.ask("scancel", "--signal=USR2", job)
+    until(lambda: field(job, "Restarts") == "1")
+    assert not cell.finished
+    until(lambda: field(job, "JobState") == "RUNNING")
+    scheduler.ask("scontrol", "requeue", job)
+    assert statuses([cell])[0].state in ("queued", "running")
+    assert cell.saved_count() >= before
+    assert run(*LONG, f"output_dir={tmp_path / 'local'}") == 0
+    assert (ended(job), field(job, "Restarts")) == ("COMPLETED", "2")
+    assert_same_results(cell, *cell_folders(tmp_path / "local"))
+
+
+def test_a_job_that_is_out_of_requeues_fails_and_keeps_its_progress(run, cells, capsys):
+    run(*LONG, SLURM, ONE_THREAD, "hydra.launcher.max_requeues=0", "hydra.launcher.timeout_min=10")
+    [job], [cell] = submitted(capsys), cells()
+    until(cell.saved_count)
+    scheduler.ask("scancel", "--signal=USR2", job)
+    assert ended(job) == "FAILED"
+    [status] = statuses([cell])
+    assert (status.state, status.done > 0) == ("failed", True)
+    assert "ran out of time" in status.cause
+
+
+def test_a_failing_cell_fails_its_job_and_not_its_neighbours(run, tmp_path, capsys):
+    _, clashing = write_table(tmp_path, ["red.png,What?,red star", "blue.png,What?,red circle"])
+    (tmp_path / "good.csv").write_text("image,question,answer\nred.png,What?,red\nblue.png,What?,blue")
+    grid = "dataset=custom", f"{clashing},{tmp_path / 'good.csv'}", "intervention=baseline", SLURM
+    assert run(*grid, WAIT) == 1
+    [job] = submitted(capsys)
+    assert ended(job) == "FAILED"
+    main(["status", str(tmp_path / "out"), "--json"])
+    found = {cell["state"]: cell for cell in json.loads(capsys.readouterr().out)}
+    assert set(found) == {"failed", "finished"}
+    assert "red circle" in found["failed"]["cause"]
+    assert os.path.getsize(found["failed"]["log"])  # noqa: PTH202
+
+    run(*grid, HOLD)
+    out = capsys.readouterr().out
+    assert "Already finished: 1 of 2" in out
+    scheduler.ask("scancel", *re.findall(r"Submitted job (\d+): smolvlm · custom", out))
+
+
+def test_queued_cells_are_left_out_and_cancelled_ones_are_retried(run, cells, capsys, monkeypatch):
+    monkeypatch.setattr(scheduler, "largest_array", lambda: 3)
+    line = "limit=8", "hydra.launcher.shards=5", SLURM, HOLD
+    run(*line)
+    jobs = submitted(capsys)
+    assert [job.split("_")[1] for job in jobs] == ["0", "1", "2", "0", "1"]
+    assert {(status.state, status.cause) for status in statuses(cells())} == {("queued", "JobHeldUser")}
+    scheduler.ask("scancel", jobs[1])
+    assert [status.state for status in statuses(cells())].count("failed") == 1
+    run(*line)
+    retried = submitted(capsys)
+    scheduler.ask("scancel", *jobs[:1], *jobs[2:], *retried)
+    assert len(retried) == 1
+
+
+def test_editing_code_and_configs_does_not_change_a_queued_job(tiny, cells, tmp_path):
+    checkout = tmp_path / "check out"
+    for name in ("pathways", "conf", "sweeps"):
+        shutil.copytree(ROOT / name, checkout / name)
+    (checkout / "conf" / "site").mkdir(exist_ok=True)
+    (checkout / "conf" / "site" / "slurm.yaml").write_text("cpus_per_task: 3")
+    line = [f"model.path={tiny()}", f"output_dir={tmp_path / 'out'}", "limit=2", SLURM, HOLD]
+    out = subprocess.check_output([sys.executable, "-m", "pathways", "run", *line], cwd=checkout, text=True)
+    [job] = re.findall(r"Submitted job (\S+):", out)
+    assert field(job, "CPUs/Task") == "3"
+    (checkout / "pathways" / "launch" / "worker.py").write_text("raise RuntimeError")
+    (checkout / "conf" / "intervention" / "patch.yaml").write_text("groups: nonsense")
+    scheduler.ask("scontrol", "release", job)
+    assert ended(job) == "COMPLETED"
+    assert cells()[0].finished
+    log = next(tmp_path.glob("out/slurm/*_log.out")).read_text()
+    assert "smolvlm · recognition" in log
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [("partition=nowhere", "invalid partition"), ("gres=gpu:h900:1", "sbatch failed"), ("timeout_min=99999", "2880")],
+)
+def test_a_request_that_could_never_run_is_refused(setting, message, run, cells, capsys):
+    assert run("limit=1", SLURM, f"hydra.launcher.{setting}") == 1
+    assert message in capsys.readouterr().err
+    assert not cells()
+
+
+def test_the_clusters_array_limit_is_read():
+    assert f"MaxArraySize            = {scheduler.largest_array()}\n" in scheduler.ask("scontrol", "show", "config")

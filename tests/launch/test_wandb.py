@@ -1,0 +1,138 @@
+import json
+import socket
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from pathways.cli import main
+from pathways.report import tracking
+from tests.launch.wandb_support import StandIn, offline_runs
+
+STUDY = "limit=8", "require_correct=false"
+
+
+@pytest.fixture(autouse=True)
+def not_logged_in(monkeypatch):
+    monkeypatch.delenv("WANDB_MODE")
+
+
+@pytest.fixture
+def log_in(monkeypatch):
+    def to(url):
+        monkeypatch.setenv("WANDB_BASE_URL", url)
+        monkeypatch.setenv("WANDB_API_KEY", "0" * 40)
+
+    return to
+
+
+@pytest.fixture
+def server():
+    with StandIn() as server:
+        yield server
+        server.shutdown()
+
+
+def curve(history, key):
+    return {row["layer"]: row[key] for row in history if key in row}
+
+
+def stored_curve(summary, group):
+    rows = pd.read_csv(summary).query("metric == 'restoration' and condition == @group")
+    assert len(rows) == 5
+    return pytest.approx(dict(zip(rows.layer, rows.value, strict=True)))
+
+
+def test_without_a_login_the_run_is_offline_and_holds_the_results(run, cells, tmp_path, capsys):
+    assert run(*STUDY, "intervention=patch,knockout") == run(*STUDY) == 0
+    assert capsys.readouterr().out.count("W&B: logged offline. To upload: wandb login && pathways sync") == 1
+    (patch, knockout), (knockout_cell, patch_cell) = (
+        sorted(offline_runs(tmp_path / "out"), key=lambda run: -len(run.history)),
+        cells(),
+    )
+    assert patch.id.startswith(patch_cell.hash)
+    assert patch.group == knockout.group
+    names = [patch.config[key]["name"] for key in ("model", "task", "dataset", "protocol", "intervention")]
+    assert names == ["smolvlm", "recognition", "shapes", "open", "patch"]
+    for group in ("image", "text", "last"):
+        assert curve(patch.history, f"restoration/{group}") == stored_curve(patch_cell.summary, group)
+        assert patch.axes[f"restoration/{group}"] == "layer"
+    assert list(patch.files.glob("media/images/figure*.png"))
+    for row in pd.read_csv(knockout_cell.summary).itertuples():
+        assert knockout.summary[f"{row.metric}/{row.condition}"] == pytest.approx(row.value)
+    [table] = knockout.files.glob("media/table/baselines*")
+    assert json.loads(table.read_text())["data"][0][:6] == [*names[:4], "knockout", "baseline"]
+
+
+def test_parts_are_also_published_as_one_whole_curve(run, tmp_path):
+    assert run(*STUDY, "layers=0:2,2:5") == 0
+    runs = offline_runs(tmp_path / "out")
+    assert sorted(run.config["role"] for run in runs) == ["part", "part", "whole"]
+    [whole], [summary] = (
+        (run for run in runs if run.config["role"] == "whole"),
+        tmp_path.glob("out/merged/*/summary.csv"),
+    )
+    assert curve(whole.history, "restoration/text") == stored_curve(summary, "text")
+    assert len(curve(whole.history, "restoration/text")) == 5
+
+
+def test_logged_in_the_run_goes_online(run, cells, tmp_path, server, log_in, capsys):
+    log_in(server.url)
+    assert run(*STUDY) == 0
+    [name] = server.runs
+    assert f"W&B: {server.url}/lab/pathways/runs/{name}" in capsys.readouterr().out
+    assert curve(server.history[name], "restoration/image") == stored_curve(cells()[0].summary, "image")
+    assert any(path.endswith(".png") for path in server.uploads)
+    assert not offline_runs(tmp_path / "out")
+
+
+def test_sync_uploads_what_is_missing_once_under_the_same_id(run, tmp_path, server, log_in, capsys):
+    run(*STUDY)
+    run(*STUDY, "intervention=baseline", "wandb.mode=disabled")
+    assert main(["sync", str(tmp_path / "out")]) == 1
+    assert "W&B did not take the runs" in capsys.readouterr().err
+    log_in(server.url)
+    assert main(["sync", str(tmp_path / "out")]) == main(["sync", str(tmp_path / "out")]) == 0
+    assert capsys.readouterr().out.splitlines()[-1] == "Published 0 runs online; 2 were there already."
+    assert len(server.runs) == 2
+    assert offline_runs(tmp_path / "out")[0].id in server.runs
+
+
+@pytest.mark.slow
+def test_a_server_that_never_answers_neither_hangs_nor_fails_the_run(run, tmp_path, log_in):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        log_in(f"http://127.0.0.1:{silent.getsockname()[1]}")
+        assert run(*STUDY) == 0
+    assert len(offline_runs(tmp_path / "out")) == 1
+
+
+def test_a_wandb_that_hangs_is_ended(run, cells, monkeypatch, capsys):
+    monkeypatch.setattr(tracking, "SECONDS_TO_START", 0.01)
+    monkeypatch.setattr(tracking, "SECONDS_PER_FOLDER", 0)
+    assert run(*STUDY) == 0
+    assert cells()[0].finished
+    assert "W&B: not logged (it did not answer). The files are safe." in capsys.readouterr().out
+
+
+def test_the_dashboard_is_saved_and_then_updated(run, tmp_path, server, log_in):
+    def dashboard():
+        command = [sys.executable, "-m", "pathways", "dashboard", tmp_path / "out"]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+        assert done.returncode == 0, done.stderr
+        [view] = server.views.values()
+        sections = json.loads(view["spec"])["section"]["panelBankConfig"]["sections"]
+        return {section["name"]: section["panels"] for section in sections}
+
+    log_in(server.url)
+    run(*STUDY)
+    assert list(dashboard()) == ["Restoration: recognition", "Baselines"]
+    run(*STUDY, "intervention=knockout")
+    sections = dashboard()
+    curves, [bars], [table] = sections.values()
+    logged = {key for rows in server.history.values() for row in rows for key in row}
+    assert {panel["config"]["xAxis"] for panel in curves} == {"layer"}
+    assert len({key for panel in curves for key in panel["config"]["metrics"]} & logged) == 3
+    assert (bars["viewType"], len(bars["config"]["metrics"])) == ("Bar Chart", 3)
+    assert "baselines" in json.dumps(table)
+    assert "baselines" in logged
