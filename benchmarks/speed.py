@@ -30,7 +30,7 @@ LOG_TOLERANCE = {torch.float32: 1e-3, torch.bfloat16: 0.15}
 
 
 def measure(line: list[str], *, whole_study: bool, samples: int) -> dict[str, float]:
-    """Seconds per pair. Loading and the self-check happen once in a run, so they are left out, as the peers' loading is."""
+    """Seconds per pair, without what happens once in a run: loading the model, and Pathways' self-check."""
     cells = make_cells(Composer(line))
     with redirect_stdout(sys.stderr):
         if pathways(["run", *line]):
@@ -58,7 +58,7 @@ def measure(line: list[str], *, whole_study: bool, samples: int) -> dict[str, fl
 
 
 def _first_pair(cells: Sequence[Cell], reader: Reader) -> Iterator[tuple[Variant, tuple[Sequence[int], float]]]:
-    """Every pass that the cells ask of one pair and its examples: the tokens that were scored, and their probability."""
+    """Every pass that the cells ask of one pair and its examples, with the tokens scored and their probability."""
     unit = next(iter(cells[0].items.values())).unit
     for cell in cells:
         records = pd.read_parquet(cell.folder.records)

@@ -29,7 +29,7 @@ def test_a_cell_leaves_the_files_of_the_contract(run, cells, capsys):
     assert yaml.safe_load(cell.config.read_text())["intervention"]["groups"] == ["image", "text", "last"]
     records, summary, facts = pd.read_parquet(cell.records), pd.read_csv(cell.summary), cell.read_run()
     assert len(records) == 4 * 3 * 5
-    assert list(records)[:8] == ["example", "condition", "layer", "p_base", "p_donor", "p_edited", "restoration", "correct"]
+    assert " ".join(records).startswith("example condition layer p_base p_donor p_edited restoration correct ")
     assert list(summary) == ["metric", "condition", "layer", "value", "low", "high", "n"]
     curves = summary[summary.metric == "restoration"].set_index(["condition", "layer"])["value"]
     assert curves.to_dict() == pytest.approx(records.groupby(["condition", "layer"])["restoration"].mean().to_dict())
