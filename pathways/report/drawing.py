@@ -4,7 +4,7 @@ import io
 import math
 import textwrap
 import warnings
-from typing import Any, Final, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -21,12 +21,12 @@ from pathways.report.figures import GROUP_ORDER, OUTCOMES, Chart, Panel
 from pathways.report.plots import COLOURS, NEUTRAL, draw_curves
 
 STYLE: dict[Any, Any] = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42, "font.size": 8.5}
-LINES: Final = ("-", "--", ":", "-.")
+LINES: tuple[Literal["-", "--", ":", "-."], ...] = ("-", "--", ":", "-.")
 OUTCOME_COLOURS = dict(zip(OUTCOMES.values(), ("#B8CCE0", "#5E3C99", "#E5B94E"), strict=True))
 
 # In inches. A layout engine would draw every figure twice more.
 PANEL_WIDTH, PANEL_HEIGHT, COLUMN_GAP, ROW_GAP = 2.75, 1.7, 0.45, 1.05
-LEFT, RIGHT, TOP, BOTTOM = 0.62, 0.15, 1.3, 0.5
+LEFT, RIGHT, TOP, BOTTOM, TITLE_HEIGHT = 0.62, 0.15, 1.2, 0.5, 0.36
 MOST_COLUMNS, LEAST_WIDTH, DPI = 3, 6.7, 180
 CHARACTERS_PER_INCH = 17
 
@@ -35,7 +35,7 @@ class Drawn(NamedTuple):
     png: bytes
     pdf: bytes
     preview: bytes
-    """The PNG in fewer colours, for the page."""
+    """The PNG in fewer colours and without its title, for the page."""
     inches: float
 
 
@@ -46,7 +46,9 @@ def draw(chart: Chart) -> Drawn:
         figure = lay_out(chart)
         figure.savefig(png, format="png", dpi=DPI)
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    Image.open(png).convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(preview, "png")
+    picture = Image.open(png).convert("RGB")
+    untitled = picture.crop((0, TITLE_HEIGHT * DPI, *picture.size))
+    untitled.quantize(method=Image.Quantize.MAXCOVERAGE).save(preview, "png")
     return Drawn(png.getvalue(), pdf.getvalue(), preview.getvalue(), figure.get_figwidth())
 
 
@@ -61,11 +63,11 @@ def lay_out(chart: Chart) -> Figure:
     for index, panel in enumerate(chart.panels):
         axes = figure.add_subplot(grid[index])
         _draw_panel(axes, panel, chart.protocols)
-        if index % columns == 0:
+        if all(left.explanation for left in chart.panels[index - index % columns : index]):  # first with axes
             axes.set_ylabel("share of pairs" if panel.shares else "restoration")
     title = _fitted(f"{chart.title} · {chart.model}", 0.7 * (width - LEFT))
-    figure.text(LEFT / width, 1 - 0.26 / height, title, size=11, weight="bold")
-    corner = (LEFT / width, 1 - 0.4 / height)
+    figure.text(LEFT / width, 1 - (TITLE_HEIGHT - 0.1) / height, title, size=12)
+    corner = (LEFT / width, 1 - (TITLE_HEIGHT + 0.04) / height)
     if keys := _legend(chart):
         figure.legend(
             handles=keys,

@@ -15,7 +15,7 @@ OUTCOMES = {"top_base": "original answer", "top_donor": "counterfactual answer",
 BY_TASK = {"figure9": "recognition", "figure10": "relations", "figure11": "localization"}
 
 ON_CURVES = "How far the answer moves to the counterfactual's when one group of tokens is patched at one layer."
-ON_OUTCOMES = "The share of pairs whose top token, of the whole vocabulary, is each answer after the patch."
+ON_OUTCOMES = "The share of pairs whose top token, of the whole vocabulary, is each answer once a group is patched."
 
 
 @dataclass(frozen=True)
@@ -93,8 +93,10 @@ def _outcomes(evidence: Evidence, scopes: list[Scope], protocol: Protocol) -> It
         found = {label: _groups(evidence, scope, protocol, metric) for metric, label in OUTCOMES.items()}
         for group, series in found[OUTCOMES["top_base"]].items():
             shares = {label: groups[group].estimates for label, groups in found.items()}
-            facts = [f"{group} patched: {_size([series])}", _caveats([series])]
-            yield Panel(scope.title, _depth([series]), facts, shares=shares, explanation=_explanation([series]))
+            facts = [_size([series]), _caveats([series])]
+            yield Panel(
+                f"{scope.title}: {group}", _depth([series]), facts, shares=shares, explanation=_explanation([series])
+            )
 
 
 def _groups(evidence: Evidence, scope: Scope, protocol: Protocol, metric: str) -> dict[str, Series]:

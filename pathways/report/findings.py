@@ -1,6 +1,5 @@
 """Puts one model's numbers to the rules, for each dataset and protocol."""
 
-from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 
@@ -17,7 +16,7 @@ from pathways.results.manifest import BASELINE
 
 CAPTION = (
     "Paired patching shows which pathway is used, knockouts which is needed, and corrupted patching whether the text "
-    "is sufficient. Under each verdict are the intervals that decide it, as fractions."
+    "is sufficient. A verdict's intervals are fractions, widened for small samples."
 )
 
 
@@ -33,7 +32,7 @@ class _Case:
         self._evidence, self._data, self._protocol = evidence, data, protocol
         self._caveats: set[Caveat] = set()
         """Of all that was read for the finding in hand."""
-        self._records = cache(_eligible_records)
+        self._units = cache(_count_units)
 
     def row(self) -> Row:
         return {
@@ -64,7 +63,7 @@ class _Case:
         if not any(found.values()) or not (unedited := self._series("knockout", "accuracy", BASELINE)):
             return NOT_RUN
         changes = {name: self._bounds(series, name)[0] if series else None for name, series in found.items()}
-        guesses = [self._records(unedited.runs[0])["answer"].value_counts(normalize=True).max()]
+        guesses = [unedited.runs[0].records("answer")["answer"].value_counts(normalize=True).max()]
         if blind := self._series("no_image", "accuracy", "no_image"):
             guesses.append(blind.estimates[0].value)
         return rules.needed(changes, self._bounds(unedited, "accuracy")[0], max(guesses))
@@ -90,29 +89,26 @@ class _Case:
     def _bounds(self, series: Series | None, name: str) -> list[Bound]:
         if not series:
             return []
-        units = _units(self._records(series.runs[0]), series)
+        units = self._units(series.runs[0], series.metric == "restoration")
         least = -1 if series.metric in ("accuracy_delta", "accuracy_gain") else 0
-        return [
-            Bound.of(name if layer is None else f"{name} at layer {layer}", value, low, high, units[layer], least)
-            for layer, value, low, high, _ in series.estimates
-        ]
+        bounds = []
+        for layer, value, low, high, _ in series.estimates:
+            title = name if layer is None else f"{name} at layer {layer}"
+            bounds.append(Bound.of(title, value, low, high, units[series.condition, layer], least))
+        return bounds
 
     def _entry(self, finding: Finding) -> Entry:
         caveats, self._caveats = frozenset(self._caveats), set()
         return Entry(finding.verdict, remark=finding.reason, caveats=caveats)
 
 
-def _eligible_records(run: Run) -> pd.DataFrame:
-    if not run.filters:
-        return run.records("answer")
-    records = run.records("eligible", "restoration")
-    return records[records["eligible"]]
-
-
-def _units(records: pd.DataFrame, series: Series) -> Counter[int | None]:
-    """The photos or drawn pairs behind each layer's estimate. A hundred questions about one photo are one."""
-    counted = records["condition"] == series.condition if series.condition != BASELINE else records["unit"].notna()
-    if series.metric == "restoration":
-        counted &= records["restoration"].notna()
-    layers = records.loc[counted, ["layer", "unit"]].drop_duplicates()["layer"]
-    return Counter(None if layer is pd.NA else layer for layer in layers.tolist())
+def _count_units(run: Run, scored_only: bool) -> dict[tuple[str, int | None], int]:
+    """The photos or drawn pairs behind each condition and layer. A hundred questions about one photo are one."""
+    records = run.records("eligible", "restoration") if run.filters else run.records()
+    if run.filters:
+        records = records[records["eligible"] & (records["restoration"].notna() | (not scored_only))]
+    counts = records.groupby(["condition", "layer"], dropna=False)["unit"].nunique()
+    units = {
+        (name, None if pd.isna(layer) else layer): n for (name, layer), n in zip(counts.index, counts, strict=True)
+    }
+    return {(BASELINE, None): records["unit"].nunique()} | units

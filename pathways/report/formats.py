@@ -55,14 +55,14 @@ def as_latex(table: Table, subject: str) -> str:
     header, *body = (" & ".join(line) + r" \\" for line in _grid(table, _latex, r"\textsuperscript{{{}}}"))
     notes = [rf"\textsuperscript{{{caveat.mark}}}{_latex(caveat.meaning)}" for caveat in table.footnotes]
     lines = [
-        r"% Needs \usepackage{booktabs,adjustbox}",
+        r"% Needs \usepackage{booktabs,graphicx}",
         r"\begin{table}",
         r"\centering",
         rf"\caption{{{' '.join([_latex(_title(table, subject)), _latex(table.caption), *notes])}}}",
-        r"\begin{adjustbox}{max width=\linewidth}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{''.join('r' if column in table.numeric_columns else 'l' for column in table.columns)}}}",
         *(r"\toprule", header, r"\midrule", *body, r"\bottomrule"),
-        *(r"\end{tabular}", r"\end{adjustbox}", r"\end{table}"),
+        *(r"\end{tabular}}", r"\end{table}"),
     ]
     return "\n".join(lines) + "\n"
 
@@ -99,7 +99,7 @@ def _one_line(text: str) -> str:
 
 
 def _markdown(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&~$]", r"\\\g<0>", _one_line(text))
+    return re.sub(r"[\\`*_<>|&~$]|(?<=\])\(", r"\\\g<0>", _one_line(text))
 
 
 def _latex(text: str) -> str:

@@ -29,7 +29,7 @@ class Bound(NamedTuple):
         return cls(name, value, max(min(low, value - 3 / units), least), min(max(high, value + 3 / units), 1), units)
 
     def __str__(self) -> str:
-        return f"{self.name} {self.value:z.2f} [{self.low:z.2f}, {self.high:z.2f}]".replace("-", "−")
+        return f"{self.name}: {self.value:z.2f} [{self.low:z.2f}, {self.high:z.2f}]".replace("-", "−")
 
 
 class Finding(NamedTuple):
@@ -87,4 +87,4 @@ def sufficient(accuracy: Bound, gain: Bound) -> Finding:
 
 def _too_few(*bounds: Bound) -> Finding | None:
     units = min(bound.units for bound in bounds)
-    return Finding(UNDECIDED, f"too few pictures: {units} of {FEWEST_UNITS}") if units < FEWEST_UNITS else None
+    return Finding(UNDECIDED, f"too few photos or pairs: {units}") if units < FEWEST_UNITS else None

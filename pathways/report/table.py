@@ -31,14 +31,18 @@ class Entry:
 
     @property
     def interval_text(self) -> str:
-        return "[{}, {}]".format(*map(self._written, self.interval)) if self.interval else ""
+        """Empty where a bootstrap of equal values gives no width, which would read as certainty."""
+        low, high = self.interval or (0, 0)
+        return f"[{self._written(low)}, {self._written(high)}]" if low < high else ""
 
     @property
     def paper_text(self) -> str:
         return "" if self.paper is None else self._written(self.paper)
 
     def _written(self, value: float | str) -> str:
-        return value if isinstance(value, str) else format(value, self.style).replace("-", "−")
+        if isinstance(value, str):
+            return value
+        return format(value, self.style).replace("-", "−") if value else format(0, self.style).lstrip("+")
 
 
 Row = dict[str, str | Entry]

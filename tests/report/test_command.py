@@ -1,4 +1,3 @@
-import os
 import shutil
 import subprocess
 import sys
@@ -68,6 +67,10 @@ def test_the_page_stands_alone_in_a_browser(hostile, tmp_path):
         assert page.locator(".findings td").nth(1).text_content() == DATASET
         assert page.locator("script").count() == 0
         assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True, True]
+        evidence = page.locator(".findings .remark").first
+        assert not evidence.is_visible()
+        page.get_by_label("Show the evidence").check()
+        assert evidence.is_visible()
         page.set_viewport_size({"width": 400, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") == 400
     assert [url for url in requests if not url.startswith("data:")] == [address]
@@ -106,7 +109,7 @@ def test_real_cells_are_reported_without_torch(run, cells):
     assert run("-m", "intervention=patch_text,knockout", "limit=4", "require_correct=false") == 0
     knockout = next(folder for folder in cells() if "knockout" in folder.path.name)
     code = "import sys; from pathways.cli import main; sys.exit(main(sys.argv[1:]) or 'torch' in sys.modules)"
-    subprocess.run([sys.executable, "-c", code, "report", knockout.output_dir], check=True, env=os.environ)
+    subprocess.run([sys.executable, "-c", code, "report", knockout.output_dir], check=True)
 
     [row] = read_csv(knockout.output_dir / "report/smolvlm/table12.csv")
     stored = read_summary(knockout).set_index(["metric", "condition"])["value"]

@@ -109,5 +109,5 @@ def test_a_finding_carries_its_own_evidence_and_caveats(tmp_path):
     write_cell(tmp_path, "patch", n=100, restoration=curves(0.9))
     write_cell(tmp_path, "knockout")
     [row] = only_section(tmp_path).tables["findings"].rows
-    assert (row["Pathway used"].remark, row["Pathway used"].marks) == ("text at layer 2 0.90 [0.87, 0.93]", "s")
+    assert (row["Pathway used"].remark, row["Pathway used"].marks) == ("text at layer 2: 0.90 [0.87, 0.93]", "s")
     assert row["Direct pathway needed"].marks == ""

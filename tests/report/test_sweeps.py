@@ -49,7 +49,8 @@ def data_dir(tmp_path):
         write(folder / f"whatsup/{source}_qa_two_obj.json", two)
     write(folder / "vsr/splits/zeroshot/test.jsonl", vsr_lines((1, 1, "left of"), (2, 1, "right of")))
     write(folder / "coco_recognition/clean_questions.json", {n: ["What is on the bed?"] for n in (1, 2)})
-    write(folder / "coco/annotations/instances_train2017.json", coco_instances((1, "cat", 1500), (2, "dog", 1500)))
+    labelled = coco_instances((1, "circle", 1500), (2, "square", 1500))  # words that the tiny tokenizers know
+    write(folder / "coco/annotations/instances_train2017.json", labelled)
     for number, path in enumerate(photos):
         write(folder / path, photo_bytes(15 * number, size=(64, 48)))
     return folder

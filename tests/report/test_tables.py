@@ -86,7 +86,7 @@ def test_knockouts_stand_beside_those_of_the_same_checkpoint(tmp_path, model, na
     lost = {"correct_delta": lambda records: -1.0 * (records["condition"] == "image_to_text") * (records["order"] < 50)}
     write_cell(tmp_path, "knockout", model=model, base_correct=first(300), **lost)
     [row] = only_section(tmp_path).tables[name].rows
-    assert (row["Base (%)"].value, row["image → text"].text, row["image → last"].text) == (75, "−12.5", "+0.0")
+    assert (row["Base (%)"].value, row["image → text"].text, row["image → last"].text) == (75, "−12.5", "0.0")
     assert row["image → text"].paper == printed
 
 
