@@ -22,4 +22,4 @@ wandb:
   mode: auto # online if logged in and reachable, else offline; or offline, or disabled
   project: pathways
   entity: null
-  group: null # the sweep file's name, else the time of the launch
+  group: null # the sweep file's name, else the command line's overrides

@@ -10,7 +10,7 @@ from pathways.data.examples import Source, Task
 from pathways.experiments.experiment import Experiment
 from pathways.experiments.protocol import Protocol
 from pathways.models.checkpoint import ModelSettings
-from pathways.report.tracking import WandbSettings
+from pathways.report.publication import WandbSettings
 from pathways.settings import Settings
 
 MOST_LAYERS = 10_000

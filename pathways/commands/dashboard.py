@@ -8,9 +8,9 @@ from wandb_workspaces.workspaces import Workspace
 from pathways.commands import output_parser
 from pathways.errors import PathwaysError
 from pathways.files import read_json, write_json
-from pathways.report.tracking import environment_mode, stored_settings
+from pathways.report.publication import WandbSettings, environment_mode
 from pathways.report.workspace import build_workspace
-from pathways.results.folder import cell_folders
+from pathways.results.folder import cell_folders, readable
 from pathways.results.study import studies
 
 
@@ -20,12 +20,12 @@ def main(arguments: Sequence[str]) -> None:
     parser.add_argument("--entity", help="default: the one that the cells were run with, else your own")
     parser.add_argument("--new", action="store_true", help="create another workspace, and leave the earlier one")
     args = parser.parse_args(arguments)
-    finished = [folder for folder in cell_folders(args.output_dir) if folder.finished]
+    finished = list(readable(cell_folders(args.output_dir)))
     if not finished:
         raise PathwaysError(f"{args.output_dir} has no finished cell to show.")
     if mode := environment_mode():
         raise PathwaysError(f"A workspace is saved on the W&B server, but WANDB_MODE={mode} is set.")
-    settings, found, store = stored_settings(finished[0]), studies(finished), args.output_dir / "dashboard.json"
+    settings, found, store = WandbSettings.stored_in(finished[0]), studies(finished), args.output_dir / "dashboard.json"
     urls = read_json(store) if store.exists() else {}
     try:
         entity = args.entity or settings.entity or wandb.Api(timeout=20).default_entity

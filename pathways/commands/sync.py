@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathways.commands import output_parser
 from pathways.errors import PathwaysError
 from pathways.report.merging import merge_parts
-from pathways.report.tracking import Publisher, environment_mode, published_mode, stored_settings
-from pathways.results.folder import cell_folders
+from pathways.report.publication import WandbSettings, environment_mode, published_mode
+from pathways.report.tracking import Publisher
+from pathways.results.folder import cell_folders, readable
 
 
 def main(arguments: Sequence[str]) -> None:
@@ -20,11 +21,12 @@ def main(arguments: Sequence[str]) -> None:
     if mode == "disabled":
         raise PathwaysError("WANDB_MODE=disabled is set, so nothing can be uploaded.")
 
-    finished = [folder for folder in cell_folders(args.output_dir) if folder.finished] + merge_parts(args.output_dir)
+    finished = list(readable([*merge_parts(args.output_dir), *cell_folders(args.output_dir)]))
     waiting = defaultdict(list)
     for folder in finished:
-        if published_mode(folder) not in ("online", mode):
-            waiting[stored_settings(folder).model_copy(update=chosen)].append(folder)
+        settings = WandbSettings.stored_in(folder).model_copy(update=chosen)
+        if published_mode(folder, settings) not in ("online", mode):
+            waiting[settings].append(folder)
     publisher = Publisher()
     for settings, folders in waiting.items():
         if not publisher.send(folders, settings, mode):

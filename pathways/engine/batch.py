@@ -41,7 +41,7 @@ class Batch:
 
     @cached_property
     def pictures(self) -> int:
-        return len({query.picture for query in self.prompts})
+        return len({prompt.sight.content for prompt in self.prompts.values()})
 
     @cached_property
     def rough_rows(self) -> int:

@@ -99,11 +99,12 @@ def _slots(prompts: list[Prompt]) -> tuple[list[Source], Ints, Ints, Ints]:
     contents: dict[Hashable, int] = {}
     sources: list[Source] = []
     for prompt, number in numbers.items():
-        picture = prompt.sight.picture
+        sight = prompt.sight
         for slot, segment in enumerate(prompt.segments):
-            # Pictures of one size give the same rotary positions, so a donor's rows share the base's place.
-            place = places.setdefault((picture.size, slot, segment.start, segment.stop), len(places))
-            source = contents.setdefault((place, picture if segment.group == "image" else segment), len(contents))
+            # A place does not depend on the pixels, so a donor's rows stand where the base's do.
+            place = places.setdefault((sight.layout, slot, segment.start, segment.stop), len(places))
+            content = sight.content if segment.group == "image" else segment
+            source = contents.setdefault((place, content), len(contents))
             if source == len(sources):
                 sources.append(Source(prompt, segment))
             table[:, number, slot] = source, place, GROUPS.index(segment.group)

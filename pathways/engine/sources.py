@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import torch
 
-from pathways.data.pictures import Picture
 from pathways.engine.plan import Source
 from pathways.models.family import Encoding, Family
 from pathways.models.prompter import Sight
@@ -24,7 +23,7 @@ class SourceRows(NamedTuple):
 class Embedder:
     def __init__(self, model: Family, cached_bytes: int) -> None:
         self.model, self.cached_bytes = model, cached_bytes
-        self.cache: OrderedDict[Picture, Encoding] = OrderedDict()
+        self.cache: OrderedDict[int, Encoding] = OrderedDict()
 
     def rows(self, sources: Sequence[Source], pixels_per_encoding: int) -> SourceRows:
         encodings = self._encodings((source.prompt.sight for source in sources), pixels_per_encoding)
@@ -33,7 +32,7 @@ class Embedder:
         injected = embeddings.new_zeros(self.model.injected_layers, *embeddings.shape)
         positions, at = [], 0
         for prompt, segment in sources:
-            encoding, rows = encodings[prompt.sight.picture], slice(at, at + len(segment.tokens))
+            encoding, rows = encodings[prompt.sight.content], slice(at, at + len(segment.tokens))
             if segment.group == "image":
                 embeddings[rows] = encoding.embeddings[segment.start : segment.stop]
                 injected[:, rows] = encoding.injected[:, segment.start : segment.stop]
@@ -43,17 +42,17 @@ class Embedder:
         cos, sin = self.model.decoder.rotary_emb(embeddings[None], position_ids)
         return SourceRows(embeddings, injected, cos[0], sin[0])
 
-    def _encodings(self, sights: Iterable[Sight], pixels_per_encoding: int) -> dict[Picture, Encoding]:
+    def _encodings(self, sights: Iterable[Sight], pixels_per_encoding: int) -> dict[int, Encoding]:
         alike = defaultdict(list)
-        for sight in {sight.picture: sight for sight in sights}.values():
-            if sight.picture in self.cache:
-                self.cache.move_to_end(sight.picture)
+        for sight in {sight.content: sight for sight in sights}.values():
+            if sight.content in self.cache:
+                self.cache.move_to_end(sight.content)
             else:
                 alike[sight.head, *(value.shape for value in sight.inputs.values())].append(sight)
         for group in alike.values():
             count = max(pixels_per_encoding // max(value.numel() for value in group[0].inputs.values()), 1)
             for some in (group[first : first + count] for first in range(0, len(group), count)):
-                self.cache.update(zip((sight.picture for sight in some), self.model.encode(some), strict=True))
+                self.cache.update(zip((sight.content for sight in some), self.model.encode(some), strict=True))
         encodings, size = dict(self.cache), sum(map(_size, self.cache.values()))
         while size > self.cached_bytes:
             size -= _size(self.cache.popitem(last=False)[1])

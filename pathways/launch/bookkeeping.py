@@ -11,7 +11,7 @@ import yaml
 
 from pathways import __version__
 from pathways.errors import PathwaysError
-from pathways.files import write_json, write_text
+from pathways.files import read_json, write_json, write_text
 from pathways.launch.cell import Cell
 from pathways.launch.composer import ROOT
 from pathways.results.folder import Folder
@@ -24,8 +24,10 @@ def register(cell: Cell) -> None:
 
 
 def assign(cell: Cell, **job: str) -> None:
+    """A local run and a SLURM job can both have a cell, so neither erases the other."""
     if not cell.folder.finished:
-        write_json(cell.folder.job, {"study": cell.manifest.study, "total": cell.manifest.total, **job})
+        earlier = read_json(cell.folder.job) if cell.folder.job.exists() else {}
+        write_json(cell.folder.job, earlier | {"total": cell.manifest.total, **job})
 
 
 def record_failure(folder: Folder, error: BaseException) -> str:

@@ -14,7 +14,7 @@ from pathways.experiments.experiment import Context
 from pathways.files import digest
 from pathways.models.checkpoint import Checkpoint, locate
 from pathways.models.spec import cannot_load
-from pathways.results.folder import HASH_DIGITS, Folder, cell_folders, folder_name
+from pathways.results.folder import STUDY_DIGITS, Folder, cell_folders, folder_name
 from pathways.results.manifest import FORMAT_VERSION, Manifest, ranges
 
 if TYPE_CHECKING:
@@ -45,6 +45,7 @@ class Cell:
         from pathways.models.loading import Loader
 
         self.checkpoint.ensure_downloaded()
+        self.checkpoint.ensure_unchanged()
         loader = Loader(self.checkpoint.spec(self.config.model))
         if loader.depth != self.checkpoint.depth:
             raise cannot_load(self.checkpoint.path, "its config.json does not state the decoder's num_hidden_layers.")
@@ -60,6 +61,7 @@ class Freezer:
     """Reads each dataset once for all the cells of a grid."""
 
     def __init__(self) -> None:
+        self._locate = cache(locate)
         self._load = cache(self._load_dataset)
         self._select = cache(self._select_items)
         self._existing = cache(lambda output_dir: {folder.hash: folder for folder in cell_folders(output_dir)})
@@ -68,7 +70,7 @@ class Freezer:
         source, task, experiment = config.dataset, config.task, config.intervention
         if source.task not in (None, task.name):
             raise Impossible(f"dataset={source.name} is a {source.task} dataset, so it cannot serve task={task.name}.")
-        checkpoint = locate(config.model.path, config.model.revision)
+        checkpoint = self._locate(config.model.path, config.model.revision)
         model = config.model.name or Path(checkpoint.path).name
         layers = _layers(config, model, checkpoint.depth)
 
@@ -95,7 +97,7 @@ class Freezer:
             }
         )
         manifest = Manifest(
-            study=study[:HASH_DIGITS],
+            study=study[:STUDY_DIGITS],
             model=model,
             task=task.name,
             dataset=source.name,
@@ -103,7 +105,7 @@ class Freezer:
             intervention=experiment.name,
             checkpoint=checkpoint.path,
             settings=_settings(resolved)
-            | {"model.name": model, "model.revision": checkpoint.revision, "dataset.digest": content[:HASH_DIGITS]}
+            | {"model.name": model, "model.revision": checkpoint.revision, "dataset.digest": content[:STUDY_DIGITS]}
             | {"model.dtype": checkpoint.spec(config.model).dtype},
             layer_use=experiment.layer_use,
             layers=layers,
@@ -118,7 +120,8 @@ class Freezer:
             seed=config.seed,
         )
         items = {order: item for order, item in enumerate(selected) if item.id in mine}
-        folder = self._folder(config.output_dir, manifest.title, digest([study, layers, config.shard]))
+        part = digest([layers, config.shard]) if manifest.is_part else ""
+        folder = self._folder(config.output_dir, manifest.title, manifest.study + part)
         return Cell(config, resolved, checkpoint, items, manifest, folder)
 
     def _folder(self, output_dir: Path, title: str, cell_hash: str) -> Folder:

@@ -56,6 +56,7 @@ class Composer:
         self._repository = CachingConfigRepository(self._loader.repository)
         grammar = OverridesParser.create(self._loader)
         self._parse = cache(lambda line: grammar.parse_overrides([line])[0])
+        self._is_group, self._merged = cache(self._repository.group_exists), cache(self._merge)
         with self._explained():
             self._for_hydra = [line for line in self.args.overrides if self._parse(line).is_hydra_override()]
 
@@ -104,16 +105,25 @@ class Composer:
     def _compose(self, lines: Sequence[str], *, with_hydra: bool) -> DictConfig:
         """Unknown keys are let in, for validation to name them beside the valid ones."""
         overrides = [self._parse(line) for line in lines]
+        self._loader.validate_sweep_overrides_legal(overrides, RunMode.MULTIRUN, from_shell=True)
+        values = [override for override in overrides if not self._is_group(override.key_or_group)]
+        choices = tuple(line for line in lines if self._is_group(self._parse(line).key_or_group))
+        config = copy.deepcopy(self._merged(choices, with_hydra))
+        self._loader._apply_overrides_to_config([_forced(override) for override in values], config)
+        return config
+
+    def _merge(self, choices: Sequence[str], with_hydra: bool) -> DictConfig:
+        """The YAML files that these choices of group members bring."""
+        overrides = [self._parse(line) for line in choices]
         if not self._repository.config_exists(self.name):
             sweeps = sorted(set(self.options("")) - {"config", "_dummy_empty_config_"})
             raise PathwaysError(f"There is no sweep {self.name}. Choose from: {', '.join(sweeps)}.")
-        self._loader.validate_sweep_overrides_legal(overrides, RunMode.MULTIRUN, from_shell=True)
         self._loader._process_config_searchpath(self.name, overrides, self._repository)
         chosen = create_defaults_list(self._repository, self.name, overrides, prepend_hydra=True, skip_missing=False)
         wanted = [default for default in chosen.defaults if with_hydra or not str(default.package).startswith("hydra")]
         config = OmegaConf.merge(*(self._loader._load_single_config(d, self._repository).config for d in wanted))
         assert isinstance(config, DictConfig)
-        self._loader._apply_overrides_to_config([_forced(override) for override in chosen.config_overrides], config)
+        self._loader._apply_overrides_to_config(chosen.config_overrides, config)  # such as model={dtype:float32}
         return config
 
     @contextmanager

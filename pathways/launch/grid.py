@@ -1,7 +1,6 @@
 """From a command line to its cells. Every mistake in any of them is found here, before anything runs or is written."""
 
 from collections.abc import Sequence
-from datetime import datetime
 
 from pathways.config import Config
 from pathways.errors import Impossible, PathwaysError
@@ -9,6 +8,8 @@ from pathways.launch.cell import Cell, Freezer, LayersAbsent
 from pathways.launch.composer import Composer, Node
 from pathways.launch.validation import TARGETED, target, typed_config
 from pathways.results.folder import Folder
+
+LONGEST_GROUP = 128
 
 
 def typed_grid(composer: Composer) -> list[tuple[Config, Node]]:
@@ -19,7 +20,7 @@ def typed_grid(composer: Composer) -> list[tuple[Config, Node]]:
 
 
 def make_cells(composer: Composer, shards: int = 1) -> list[Cell]:
-    grid, group = typed_grid(composer), composer.sweep or f"{datetime.now():%Y-%m-%d %H.%M.%S}"
+    grid, group = typed_grid(composer), composer.sweep or _group(composer.args.overrides)
     freezer = Freezer()
     cells: dict[Folder, Cell] = {}
     notes: dict[str, None] = {}
@@ -54,6 +55,12 @@ def _freeze(freezer: Freezer, node: Node, notes: dict[str, None] | None) -> Cell
             raise
         notes[f"Shortened: {error}"] = None
         return _freeze(freezer, node | {"layers": list(error.present)}, notes)
+
+
+def _group(overrides: Sequence[str]) -> str:
+    """The same for a retry as for the first launch, on either launcher."""
+    choices = [line for line in overrides if not line.startswith(("hydra", "wandb.", "output_dir=", "data_dir="))]
+    return " ".join(choices)[:LONGEST_GROUP] or "default"
 
 
 def _keep_own_settings(nodes: Sequence[Node]) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 from pathways.errors import PathwaysError
 from pathways.launch.bookkeeping import grouped
 from pathways.launch.cell import Cell
+from pathways.report.merging import merge_parts
 from pathways.report.tracking import Publisher
 from pathways.results.folder import Folder
 
@@ -16,15 +17,19 @@ def run_job(cells: Sequence[Cell], code: dict[str, Any]) -> dict[Cell, str]:
     """Runs the unfinished cells and mirrors all finished ones to W&B. Returns the causes of those that failed."""
     failed: dict[Cell, str] = {}
     publisher, background = Publisher(), ThreadPoolExecutor(1)
+    publishing, unfinished = [], set(cells)
 
-    def publish(finished: Sequence[Cell]) -> None:
-        for same in grouped(finished, lambda cell: (cell.config.wandb, cell.config.output_dir)):
-            folders = [cell.folder for cell in same]
-            background.submit(publisher.publish, folders + _merged(same), same[0].config.wandb)
+    def publish(ended: Sequence[Cell]) -> None:
+        unfinished.difference_update(ended)
+        to_come = {cell.folder.study for cell in unfinished}  # those are merged once, after their last part here
+        for same in grouped([cell for cell in ended if cell.folder.finished], lambda cell: cell.config.wandb):
+            merged = merge([cell for cell in same if cell.folder.study not in to_come])
+            folders = merged + [cell.folder for cell in same]
+            publishing.append(background.submit(publisher.publish, folders, same[0].config.wandb))
 
     try:
         publish([cell for cell in cells if cell.folder.finished])
-        for same_model in grouped([cell for cell in cells if not cell.folder.finished], lambda cell: cell.model_key):
+        for same_model in grouped([cell for cell in cells if cell in unfinished], lambda cell: cell.model_key):
             import torch
 
             from pathways.launch.worker import Worker
@@ -35,7 +40,8 @@ def run_job(cells: Sequence[Cell], code: dict[str, Any]) -> dict[Cell, str]:
             del worker  # with its weights, before the next model's are loaded
             gc.collect()
             torch.cuda.empty_cache()
-        background.shutdown()
+        for error in filter(None, (future.exception() for future in publishing)):
+            print(f"W&B: not logged ({error}). The files are safe.")
     finally:
         publisher.stop()
         background.shutdown(cancel_futures=True)
@@ -54,10 +60,10 @@ def raise_failures(failed: dict[Cell, str], among: int) -> None:
         raise PathwaysError("\n".join(lines))
 
 
-def _merged(cells: Sequence[Cell]) -> list[Folder]:
-    parts = [cell.folder for cell in cells if cell.manifest.is_part]
-    if not parts:
-        return []
-    from pathways.report.merging import merge_parts
-
-    return merge_parts(parts[0].output_dir, {cell.manifest.study for cell in cells if cell.manifest.is_part})
+def merge(cells: Sequence[Cell]) -> list[Folder]:
+    """Brings the merged folders of these cells' studies up to date."""
+    return [
+        folder
+        for same in grouped(cells, lambda cell: cell.folder.output_dir)
+        for folder in merge_parts(same[0].folder.output_dir, {cell.folder.study for cell in same})
+    ]

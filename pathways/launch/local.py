@@ -1,6 +1,8 @@
 """Runs a grid in this process, one model after another."""
 
+import shlex
 import uuid
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 
@@ -11,6 +13,7 @@ from pathways.launch.cell import Cell
 from pathways.launch.job import raise_failures, run_job
 from pathways.launch.launcher import Launcher
 from pathways.report.terminal import describe, shown_path
+from pathways.results.folder import Folder
 
 MOST_DESCRIBED = 8
 
@@ -19,7 +22,11 @@ class Local(Launcher):
     def launch(self, cells: Sequence[Cell]) -> None:
         pending = [cell for cell in cells if not cell.folder.finished]
         if done := len(cells) - len(pending):
-            print("Already finished: nothing to compute." if not pending else f"Already finished: {done} cells.")
+            print(
+                "Already finished: nothing to compute."
+                if not pending
+                else f"Already finished: {done} of {len(cells)} cells."
+            )
         with ExitStack() as locks:
             for same in grouped(pending, lambda cell: cell.folder.output_dir):
                 # Held while this process lives, which tells `status` that its waiting cells are not lost.
@@ -30,12 +37,22 @@ class Local(Launcher):
                     register(cell)
                     assign(cell, lock=alive.name)
             failed = run_job(cells, code_version())
-        finished = [cell.folder for cell in cells if cell not in failed]
+        finished = _wholes([cell.folder for cell in cells if cell not in failed])
         if len(finished) > MOST_DESCRIBED:
             output_dir = shown_path(finished[0].output_dir)
-            print(
-                f"{len(finished)} cells are finished, in {output_dir}/cells. To see them: pathways report {output_dir}"
-            )
+            print(f"Finished, in {output_dir}. To see the results: pathways report {shlex.quote(output_dir)}")
         else:
             print(*map(describe, finished), sep="\n", end="\n" if finished else "")
         raise_failures(failed, len(cells))
+
+
+def _wholes(cells: Sequence[Folder]) -> list[Folder]:
+    """A merged study stands in for its parts."""
+    merged = {
+        folder.study: folder
+        for output_dir in {cell.output_dir for cell in cells}
+        for folder in map(Folder, output_dir.glob("merged/*"))
+        if folder.finished
+    }
+    parts = Counter(cell.study for cell in cells)
+    return list(dict.fromkeys(merged.get(cell.study, cell) if parts[cell.study] > 1 else cell for cell in cells))

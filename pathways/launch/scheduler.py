@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from collections.abc import Collection
 
 from pathways.errors import PathwaysError
 
@@ -27,6 +28,14 @@ def job_states() -> dict[str, tuple[str, str]]:
     """The state and reason of each job that SLURM still remembers, colleagues' included: outputs may be shared."""
     lines = ask("squeue", "--noheader", "--array", "--all", "--states=all", "--format=%i|%T|%r").splitlines()
     return {job: (state, reason) for job, state, reason in (line.split("|", 2) for line in lines)}
+
+
+def have_ended(jobs: Collection[str]) -> bool:
+    """False while SLURM does not answer."""
+    try:
+        return not jobs or all(state in ENDED for job, (state, _) in job_states().items() if job in jobs)
+    except PathwaysError:
+        return False
 
 
 def largest_array() -> int:

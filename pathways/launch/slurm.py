@@ -2,10 +2,11 @@
 
 import shlex
 import shutil
+import signal
 import sys
 import time
-import uuid
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +17,15 @@ from submitit.core.utils import FailedJobError
 from submitit.slurm.slurm import _make_sbatch_string
 
 from pathways.errors import PathwaysError
-from pathways.files import digest, file_digest
 from pathways.launch import scheduler
 from pathways.launch.bookkeeping import assign, code_version, grouped, register
 from pathways.launch.cell import Cell
-from pathways.launch.composer import PACKAGE
-from pathways.launch.job import raise_failures
+from pathways.launch.job import merge, raise_failures
 from pathways.launch.launcher import Launcher
 from pathways.launch.slurm_job import SlurmJob
+from pathways.launch.snapshot import copy_package
 from pathways.launch.status import statuses
+from pathways.report.publication import environment_mode, published_mode
 from pathways.report.terminal import shown_path
 
 POLL_SECONDS = (1.0, 30.0)
@@ -55,15 +56,17 @@ class Slurm(Launcher):
     dry_run: bool
 
     def launch(self, cells: Sequence[Cell]) -> None:
+        job_ids = []
         for same in grouped(cells, lambda cell: cell.folder.output_dir):
             folder = same[0].folder.output_dir / "slurm"
             if self.dry_run:
                 self._show(self._jobs(_unsubmitted(same)), folder)
             else:
                 with FileLock(folder / "submit.lock"):  # or two commands at once would both submit
-                    self._submit(self._jobs(_unsubmitted(same)), folder)
+                    job_ids += self._submit(self._jobs(_unsubmitted(same)), folder)
+                _catch_up([cell for cell in same if cell.folder.finished])
         if self.wait and not self.dry_run:
-            _wait(cells)
+            _wait(cells, job_ids)
 
     def _jobs(self, cells: Sequence[Cell]) -> dict[Request, list[list[Cell]]]:
         """A job loads one model. Layer ranges and shards go to separate jobs, and a dataset's cells stay together."""
@@ -78,50 +81,55 @@ class Slurm(Launcher):
                 array[-1] += together
         return jobs
 
-    def _submit(self, jobs: dict[Request, list[list[Cell]]], folder: Path) -> None:
+    def _submit(self, jobs: dict[Request, list[list[Cell]]], folder: Path) -> list[str]:
         if not jobs:
             print("Nothing to submit.")
-            return
-        parameters = {request: self._parameters(request, folder) for request in jobs}
+            return []
+        copy, job_ids = copy_package(folder), []
+        parameters = {request: self._parameters(request, copy) for request in jobs}
         for each in parameters.values():
             scheduler.ask("sbatch", "--test-only", script=_script(each, folder))
         for checkpoint in {cell.checkpoint for array in jobs.values() for job in array for cell in job}:
             checkpoint.ensure_downloaded()  # here, since compute nodes often have no internet
-        _copy_code(folder)
         code = code_version()
         for request, array in _arrays(jobs, scheduler.largest_array()):
             for cell in (cell for job in array for cell in job):
                 register(cell)
             executor = submitit.SlurmExecutor(folder, max_num_timeout=self.max_requeues)
             executor.update_parameters(**parameters[request])
-            try:
-                submitted = executor.submit_array([SlurmJob(job, code) for job in array])
-            except FailedJobError as error:
-                raise PathwaysError(f"{' '.join(str(error).split())} Run the command again for the rest.") from None
-            for job, handle in zip(array, submitted, strict=True):
-                for cell in job:
-                    assign(cell, slurm=handle.job_id, log=str(handle.paths.stdout))
-                print(f"Submitted job {handle.job_id}: {_contents(job)}")
+            with _uninterrupted():
+                try:
+                    submitted = executor.submit_array([SlurmJob(job, code) for job in array])
+                except FailedJobError as error:
+                    raise PathwaysError(f"{' '.join(str(error).split())} Run the command again for the rest.") from None
+                for job, handle in zip(array, submitted, strict=True):
+                    for cell in job:
+                        assign(cell, slurm=handle.job_id, log=str(handle.paths.stdout))
+                for job, handle in zip(array, submitted, strict=True):
+                    print(f"Submitted job {handle.job_id}: {_contents(job)}")
+            job_ids += [handle.job_id for handle in submitted]
         print(f"To follow them: pathways status {shlex.quote(shown_path(folder.parent))}")
+        return job_ids
 
     def _show(self, jobs: dict[Request, list[list[Cell]]], folder: Path) -> None:
         for request, array in jobs.items():
             for job in array:
                 print(f"Would submit a job: {_contents(job)}", *(f"  {cell.manifest.title}" for cell in job), sep="\n")
-            print(_script(self._parameters(request, folder), folder, len(array)))
+            print(_script(self._parameters(request, folder / "code"), folder, len(array)))
         print("Dry run: nothing was submitted.")
 
-    def _parameters(self, request: Request, folder: Path) -> dict[str, Any]:
+    def _parameters(self, request: Request, code: Path) -> dict[str, Any]:
         mem_gb, minutes = request
         if shutil.which("sinfo") and (longest := scheduler.longest_minutes(self.partition)) and minutes > longest:
             if self.timeout_min:
                 raise PathwaysError(f"hydra.launcher.timeout_min={minutes}: the partition allows {longest} minutes.")
             minutes = longest  # the job requeues itself
         # The copied code comes first. The current folder stays, for adapters and datasets of the user's own.
-        paths = shlex.quote(f"{_code_folder(folder)}:{Path.cwd()}")
+        paths = shlex.quote(f"{code}:{Path.cwd()}")
         environment = f"export PYTHONSAFEPATH=1 HF_HUB_OFFLINE=1 PYTHONPATH={paths}${{PYTHONPATH:+:$PYTHONPATH}}"
         passed = {"partition", "account", "qos", "constraint", "gres", "cpus_per_task", "array_parallelism"}
-        return self.model_dump(include={*passed, "signal_delay_s"}) | {
+        return self.model_dump(include=passed) | {
+            "signal_delay_s": min(self.signal_delay_s, minutes * 60 // 3),  # or a short job would get nothing done
             "job_name": "pathways",
             "mem": f"{mem_gb}G",
             "time": minutes,
@@ -147,15 +155,48 @@ def _arrays(jobs: dict[Request, list[list[Cell]]], largest: int) -> Iterator[tup
         yield from ((request, array[first : first + largest]) for first in range(0, len(array), largest))
 
 
-def _wait(cells: Sequence[Cell]) -> None:
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """A job that is submitted but not recorded would be submitted again."""
+    caught: list[int] = []
+    numbers = (signal.SIGINT, signal.SIGHUP, signal.SIGTERM)
+    handlers = {number: signal.signal(number, lambda number, _: caught.append(number)) for number in numbers}
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, numbers)  # sbatch inherits this
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if caught:
+            signal.raise_signal(caught[0])
+
+
+def _catch_up(finished: Sequence[Cell]) -> None:
+    """A job may have been ended after its cells were finished, but before it had merged and published them."""
+    merge(finished)
+    wanted = [cell for cell in finished if "disabled" not in (cell.config.wandb.mode, environment_mode())]
+    if count := sum(published_mode(cell.folder, cell.config.wandb) != "online" for cell in wanted):
+        output_dir = shlex.quote(shown_path(wanted[0].folder.output_dir))
+        print(f"Not on W&B yet: {count} of the finished cells. To upload: pathways sync {output_dir}")
+
+
+def _wait(cells: Sequence[Cell], job_ids: Sequence[str]) -> None:
+    """Until the jobs have ended too, since they merge and publish after their cells are finished."""
+    jobs = set(job_ids)
     pause, longest = POLL_SECONDS
     while True:
         found = statuses(cell.folder for cell in cells)
-        if all(status.state in ("finished", "failed") for status in found):
+        jobs |= {status.job for status in found if status.job}
+        if all(status.state in ("finished", "failed") for status in found) and scheduler.have_ended(jobs):
             break
         time.sleep(pause)
         pause = min(pause * 1.1, longest)
-    failed = {cell: f"{s.cause} Log: {s.log}" for cell, s in zip(cells, found, strict=True) if s.state == "failed"}
+    failed = {
+        cell: f"{s.cause}" + (f" Log: {s.log}" if s.log else "")
+        for cell, s in zip(cells, found, strict=True)
+        if s.state == "failed"
+    }
     raise_failures(failed, len(cells))
     print(f"All {len(cells)} cells are finished.")
 
@@ -167,16 +208,3 @@ def _script(parameters: dict[str, Any], folder: Path, jobs: int = 1) -> str:
 
 def _contents(job: Sequence[Cell]) -> str:
     return job[0].manifest.title if len(job) == 1 else f"{len(job)} cells of {job[0].manifest.model}"
-
-
-def _code_folder(folder: Path) -> Path:
-    sources = {str(path.relative_to(PACKAGE)): file_digest(path) for path in PACKAGE.rglob("*.py")}
-    return folder / f"code-{digest(sources)[:12]}"
-
-
-def _copy_code(folder: Path) -> None:
-    """Jobs run this copy, so that editing or upgrading the package does not change them."""
-    if not (copy := _code_folder(folder)).exists():
-        scratch = folder / f".{uuid.uuid4().hex}"
-        shutil.copytree(PACKAGE, scratch / PACKAGE.name, ignore=shutil.ignore_patterns("__pycache__"))
-        scratch.rename(copy)

@@ -49,15 +49,16 @@ def statuses(folders: Iterable[Folder]) -> list[Status]:
 
 
 def _unfinished(folder: Folder, job: dict[str, Any], jobs: Mapping[str, tuple[str, str]] | str) -> Status:
-    status = Status(folder, "running", folder.saved_count(), job.get("total"), job.get("slurm"), log=job.get("log"))
-    if failure := _read(folder.failure):
-        return status._replace(state="failed", **failure)
+    log = job["log"] if "log" in job and Path(job["log"]).exists() else None
+    status = Status(folder, "running", folder.saved_count(), job.get("total"), job.get("slurm"), log=log)
     if is_held(folder.claim()):
         return status
+    if failure := _read(folder.failure):
+        return status._replace(state="failed", **failure)
+    if "lock" in job and is_held(FileLock(folder.output_dir / "launches" / job["lock"])):
+        return status._replace(state="queued")
     if "slurm" not in job:
-        if "lock" in job and is_held(FileLock(folder.output_dir / "launches" / job["lock"])):
-            return status._replace(state="queued")
-        return status._replace(state="failed", cause="It was stopped. The same command goes on from there.")
+        return status._replace(state="failed", cause="No process or job has it. Launch it again to go on.")
     if isinstance(jobs, str):
         return status._replace(state="unknown", cause=jobs)
     state, reason = jobs.get(job["slurm"], (None, None))

@@ -28,8 +28,8 @@ LIBRARIES = ("torch", "transformers", "tokenizers", "accelerate", "pillow", "num
 
 
 class Worker:
-    def __init__(self, code: dict[str, Any], on_finished: Callable[[Sequence[Cell]], None]) -> None:
-        self.code, self.on_finished = code, on_finished
+    def __init__(self, code: dict[str, Any], on_ended: Callable[[Sequence[Cell]], None]) -> None:
+        self.code, self.on_ended = code, on_ended
         self.failed: dict[Cell, str] = {}
 
     def run(self, cells: Sequence[Cell]) -> None:
@@ -41,6 +41,7 @@ class Worker:
                 return
             started = time.monotonic()
             self.runner = Runner(loader.load(), reader, cells[0].config.engine)
+            cells[0].checkpoint.ensure_unchanged()
             self.load_seconds = time.monotonic() - started
             busy = []
             for together in grouped(cells, lambda cell: cell.data_key, MOST_CLAIMS):
@@ -70,7 +71,7 @@ class Worker:
                 except Timeout:
                     busy.append(cell)
             self._run_or_blame(mine)
-        self.on_finished([cell for cell in mine if cell.folder.finished])
+        self.on_ended(mine)
         return busy
 
     def _run_or_blame(self, cells: Sequence[Cell]) -> None:

@@ -1,7 +1,6 @@
 """Finds a checkpoint and tells it from all others, without torch and without loading weights."""
 
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -52,8 +51,13 @@ class Checkpoint:
     def ensure_downloaded(self) -> None:
         index = self.folder / "model.safetensors.index.json"
         names = read_json(index)["weight_map"].values() if index.exists() else ["model.safetensors"]
-        if not all((self.folder / name).exists() for name in {*names, "tokenizer_config.json"}):
+        if self.on_hub and not all((self.folder / name).exists() for name in {*names, "tokenizer_config.json"}):
             self.download()
+
+    def ensure_unchanged(self) -> None:
+        """A job may start days after its cells were named, and the folder may hold other weights by then."""
+        if not self.on_hub and _folder_digest(self.folder) != self.revision:
+            raise cannot_load(self.path, "its files have changed since the run was launched. Launch it again.")
 
     def download(self) -> None:
         """Completes a hub checkpoint in the Hugging Face cache. Loading then needs no network."""
@@ -66,7 +70,6 @@ class Checkpoint:
             raise cannot_load(self.path, error) from error
 
 
-@cache
 def locate(path: str | None, revision: str | None = None) -> Checkpoint:
     if not path:
         raise PathwaysError("model.path is not set. Give a hub id or a folder: model.path=...")

@@ -1,12 +1,13 @@
 """Turns a query into the model's own tokens, each in its group. Needs the processor, but no weights."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
 import torch
+import xxhash
 
 from pathways.data.pictures import Picture
 from pathways.errors import PathwaysError
@@ -37,6 +38,10 @@ class Sight:
     """The model's inputs for this picture and the stand-in question."""
     head: tuple[Segment, ...]
     """The tokens that no question changes: all up to the special token that ends the image."""
+    content: int
+    """A digest of the inputs. Pictures that are processed alike, such as black ones of any size, share it."""
+    layout: int
+    """A digest of all inputs but the pixels. Sights that share it have the same tokens at the same positions."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +101,8 @@ class Prompter:
         for is_image, run in groupby(head, self.image_token.__eq__):
             group: Group = "image" if is_image else "template" if segments else "prefix"
             segments.append(Segment(group, segments[-1].stop if segments else 0, tuple(run)))
-        return Sight(picture, dict(inputs), tuple(segments))
+        layout = _digest(value for value in inputs.values() if not value.is_floating_point())
+        return Sight(picture, dict(inputs), tuple(segments), _digest(inputs.values()), layout)
 
     def prompt(self, sight: Sight, query: Query) -> Prompt:
         segments = list(sight.head)
@@ -126,3 +132,11 @@ class Prompter:
         """A user's `<image>` or `<|im_end|>` stays text. Cut in two, no vocabulary can take it for the marker."""
         marker, vocabulary = marker.strip() or marker, self.tokenizer.backend_tokenizer.model
         return [piece.id for part in (marker[:1], marker[1:]) for piece in vocabulary.tokenize(part)]
+
+
+def _digest(tensors: Iterable[torch.Tensor]) -> int:
+    digest = xxhash.xxh3_128()
+    for tensor in tensors:
+        digest.update(str(tensor.shape).encode())
+        digest.update(tensor.contiguous().view(torch.uint8).numpy().data)
+    return digest.intdigest()

@@ -1,39 +1,52 @@
 """Puts the parts of a split study together, in a folder of `merged/` that has the files of a cell."""
 
-from collections.abc import Collection
-from contextlib import suppress
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import yaml
 
-from pathways.files import read_json, write_text
+from pathways.files import write_text
 from pathways.results.folder import Folder, cell_folders, folder_name
-from pathways.results.study import studies
 
 
 def merge_parts(output_dir: Path, only: Collection[str] | None = None) -> list[Folder]:
-    """Merges each study that has all its shards and no part still to come, unless that is done already."""
-    folders = [folder for folder in cell_folders(output_dir) if folder.may_be_part]
-    waiting = set()
-    for folder in folders:
-        with suppress(FileNotFoundError):  # it has just finished
-            if not folder.finished:
-                waiting.add(read_json(folder.job)["study"])
+    """The merged folders of the studies that have several cells, brought up to date. Says why one is left out."""
+    by_study = defaultdict(list)
+    for folder in cell_folders(output_dir):
+        if only is None or folder.study in only:
+            by_study[folder.study].append(folder)
     merged = []
-    for study in studies(folders):
-        name = study.manifest.study
-        if len(study.parts) == 1 or name in waiting or (only is not None and name not in only) or study.missing_shards:
-            continue
-        folder = Folder(output_dir / "merged" / folder_name(" · ".join(study.manifest.names.values()), name))
-        parts = sorted(part.path.name for part in study.parts)
-        with folder.claim():
-            if not folder.finished or folder.read_run()["parts"] != parts:
-                from pathways.report.cell_figure import save_figure
-
-                config = yaml.safe_load(next(iter(study.parts)).config.read_bytes())
-                whole = {"shard": "0/1", "layers": "all" if study.manifest.all_layers else list(study.manifest.layers)}
-                write_text(folder.config, yaml.safe_dump(config | whole, sort_keys=False, allow_unicode=True))
-                save_figure(study.result, folder.figure)
-                study.result.write(folder, {"parts": parts, "missing": study.missing})
-        merged.append(folder)
+    for cells in by_study.values():
+        finished = [folder for folder in cells if folder.finished]
+        try:
+            merged += _merge(finished) if finished and len(cells) > 1 else []
+        except Exception as error:  # the parts are safe, and other work must go on
+            print(f"Not merged: {finished[0].path.name} and its other parts: {error}")
     return merged
+
+
+def _merge(cells: Sequence[Folder]) -> list[Folder]:
+    """Once its layers have all their shards. More layers can come later, and do not change these."""
+    earlier, parts = cells[0].output_dir.glob(f"merged/*-{cells[0].study}"), [cell.path.name for cell in cells]
+    title = " · ".join(cells[0].manifest().names.values())
+    folder = Folder(next(earlier, cells[0].output_dir / "merged" / folder_name(title, cells[0].study)))
+    if folder.finished and folder.read_run()["parts"] == parts:
+        return [folder]
+
+    from pathways.report.cell_figure import save_figure
+    from pathways.results.study import studies
+
+    if missing := studies(cells)[0].missing_shards:
+        print(f"Not merged yet: {title} lacks {', '.join(missing)}.")
+        return []
+    with folder.claim():
+        [study] = studies(cells[0].study_cells())  # again, so that the job that merges last misses no part
+        if not study.missing_shards:
+            whole = {"shard": "0/1", "layers": "all" if study.manifest.all_layers else list(study.manifest.layers)}
+            config = yaml.safe_load(cells[0].config.read_bytes()) | whole
+            write_text(folder.config, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+            save_figure(study.result, folder.figure)
+            parts = [part.path.name for part in sorted(study.parts)]
+            study.result.write(folder, {"parts": parts, "missing": study.missing})
+    return [folder] if folder.finished else []

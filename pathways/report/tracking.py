@@ -1,53 +1,24 @@
 """Mirrors finished folders to W&B, from a child process, so that W&B can neither hang nor fail a run."""
 
-import os
 import shlex
 import subprocess
 import sys
 from collections.abc import Sequence
-from typing import Literal
 
-import yaml
-
-from pathways.files import read_json
+from pathways.report.publication import OFFLINE, Publication, WandbSettings, environment_mode, published_mode
 from pathways.report.terminal import shown_path
 from pathways.results.folder import Folder
-from pathways.settings import Settings
 
 FOLDERS_PER_PROCESS = 16
 SECONDS_TO_START, SECONDS_PER_FOLDER = 60, 30
 
 
-class WandbSettings(Settings):
-    mode: Literal["auto", "offline", "disabled"] = "auto"
-    project: str = "pathways"
-    entity: str | None = None
-    group: str | None = None
-
-
-def stored_settings(folder: Folder) -> WandbSettings:
-    return WandbSettings(**yaml.safe_load(folder.config.read_bytes())["wandb"])
-
-
-def environment_mode() -> str | None:
-    """What WANDB_MODE forbids going beyond, if anything."""
-    return {"offline": "offline", "dryrun": "offline", "disabled": "disabled"}.get(os.environ.get("WANDB_MODE", ""))
-
-
-def published_mode(folder: Folder) -> str | None:
-    """`online` or `offline`, if W&B has been given what the folder now holds."""
-    if not folder.published.exists():
-        return None
-    marker = read_json(folder.published)
-    return marker["mode"] if marker["parts"] == folder.read_run().get("parts") else None
-
-
 class Publisher:
     def __init__(self) -> None:
+        self.problem: str | None = None
         self._offline = False
         """Decided once: a server that did not answer is not waited for again."""
-        self._published: list[Folder] = []
-        self.problem: str | None = None
+        self._given: dict[Folder, WandbSettings] = {}
         self._child: subprocess.Popen[str] | None = None
         self._stopped = False
 
@@ -56,13 +27,10 @@ class Publisher:
         modes = {settings.mode, environment_mode()}
         if "disabled" in modes:
             return
-        self._offline |= "offline" in modes
-        new = [folder for folder in folders if not published_mode(folder)]
-        if not self._offline:
-            self._offline = not self.send(new, settings, "online")
-        left = [folder for folder in new if not published_mode(folder)]
-        self.send(left, settings, "offline")
-        self._published += new
+        new = [folder for folder in folders if not published_mode(folder, settings)]
+        self._given |= dict.fromkeys(new, settings)
+        self._offline = self._offline or OFFLINE in modes or not self.send(new, settings, "online")
+        self.send([folder for folder in new if not published_mode(folder, settings)], settings, OFFLINE)
 
     def send(self, folders: Sequence[Folder], settings: WandbSettings, mode: str) -> bool:
         """Whether all went well. If not, `problem` says why."""
@@ -91,14 +59,14 @@ class Publisher:
 
     def tell(self) -> None:
         """One line on where the runs went."""
-        if not self._published:
+        if not self._given:
             return
-        last = self._published[-1]
+        last, settings = next(reversed(self._given.items()))
         sync = f"wandb login && pathways sync {shlex.quote(shown_path(last.output_dir))}"
-        modes = {published_mode(folder) for folder in self._published}
+        modes = {published_mode(*given) for given in self._given.items()}
         if None in modes:
             print(f"W&B: not logged ({self.problem}). The files are safe. To upload them: {sync}")
-        elif "offline" in modes:
+        elif OFFLINE in modes:
             print(f"W&B: logged offline. To upload: {sync}")
         else:
-            print(f"W&B: {read_json(last.published)['url']}")
+            print(f"W&B: {Publication.of(last).copies[settings.place('online')]['url']}")

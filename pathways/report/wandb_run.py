@@ -2,25 +2,27 @@
 
 import os
 import sys
-import uuid
 from pathlib import Path
 from typing import Any, Literal
 
 import pandas as pd
 import wandb
 
-from pathways.files import read_json, write_json
-from pathways.report.tracking import WandbSettings, published_mode
+from pathways.files import digest
+from pathways.report.publication import Publication, WandbSettings, published_mode
 from pathways.results.folder import Folder
 from pathways.results.manifest import BASELINE, Manifest, ranges
 from pathways.results.result import read_summary
 
 SECONDS_TO_CONNECT, SECONDS_TO_UPLOAD = 10, 45
+COMPARABLE = ("dataset.digest", "protocol.instruction", "protocol.judge", "scoring", "require_correct")
 
 
 def publish(folder: Folder, settings: WandbSettings, mode: Literal["online", "offline"]) -> None:
     facts, manifest, summary = folder.read_run(), folder.manifest(), read_summary(folder)
-    marker = {"id": _run_id(folder), "mode": None, "parts": facts.get("parts")}
+    publication, place = Publication.of(folder), settings.place(mode)
+    # A resumed run keeps its history, so it is given new layers only. An offline run always starts afresh.
+    logged = publication.copies.get(place, {}).get("layers", []) if mode == "online" else []
     options = wandb.Settings(
         init_timeout=SECONDS_TO_CONNECT,
         finish_timeout=SECONDS_TO_UPLOAD,
@@ -38,26 +40,35 @@ def publish(folder: Folder, settings: WandbSettings, mode: Literal["online", "of
         dir=folder.output_dir,
         entity=settings.entity,
         project=settings.project,
-        id=marker["id"],
+        id=publication.id,
         resume="allow" if mode == "online" else None,
-        name=manifest.title,
+        name=_name(manifest),
         group=settings.group,
         job_type=manifest.intervention,
         tags=[name[:64] for name in dict.fromkeys(manifest.names.values())],
-        config=_config(manifest, merged="parts" in facts),
+        config=_config(manifest) | {"role": publication.role},
+        allow_val_change=True,
         settings=options,
     ) as run:
-        _log(run, summary, manifest)
-        run.summary.update({"counts": facts["counts"], "note": facts["note"]})
+        _log(run, summary[~summary["layer"].isin(logged)], manifest)
+        run.summary.update({key: facts.get(key) for key in ("counts", "note", "missing")})
         tables = {"summary": summary} | ({"baselines": _baselines(summary, manifest)} if not manifest.paired else {})
         run.log({"figure": wandb.Image(str(folder.figure))} | {name: _table(rows) for name, rows in tables.items()})
         url = run.url if mode == "online" else None
-    write_json(folder.published, marker | {"mode": mode, "url": url})
+    publication.copies[place] = {"parts": facts.get("parts"), "layers": manifest.layers, "url": url}
+    publication.save(folder)
 
 
 def curve_prefix(manifest: Manifest) -> str:
     """Starts the keys that only comparable runs share, since a W&B panel cannot choose its runs."""
-    return f"{manifest.task}-{manifest.dataset}-{manifest.protocol}"
+    settings = {key: manifest.settings[key] for key in COMPARABLE}
+    layers = manifest.layers if manifest.layer_use == "together" and not manifest.all_layers else None
+    return f"{manifest.task}-{manifest.dataset}-{manifest.protocol}-{digest([settings, layers])[:4]}"
+
+
+def _name(manifest: Manifest) -> str:
+    sampled = manifest.study_total < manifest.dataset_total
+    return manifest.title + (f" · {manifest.study_total} {manifest.items}" if sampled else "")
 
 
 def _baselines(summary: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
@@ -71,14 +82,7 @@ def _table(rows: pd.DataFrame) -> Any:
     return wandb.Table(columns=[str(column) for column in rows], data=cells)
 
 
-def _run_id(folder: Folder) -> str:
-    """Stored before it is used, so that a retry updates the same run. A deleted run's id cannot be used again."""
-    if not folder.published.exists():
-        write_json(folder.published, {"id": f"{folder.hash}-{uuid.uuid4().hex[:6]}", "mode": None, "parts": None})
-    return str(read_json(folder.published)["id"])
-
-
-def _config(manifest: Manifest, *, merged: bool) -> dict[str, Any]:
+def _config(manifest: Manifest) -> dict[str, Any]:
     config: dict[str, Any] = {}
     for key, value in manifest.settings.items():
         group, _, name = key.rpartition(".")
@@ -86,7 +90,6 @@ def _config(manifest: Manifest, *, merged: bool) -> dict[str, Any]:
     return config | {
         "layers": "all" if manifest.all_layers else ranges(manifest.layers),
         "shard": "{}/{}".format(*manifest.shard),
-        "role": "part" if manifest.is_part and not merged else "whole",
     }
 
 
@@ -109,15 +112,16 @@ def _log(run: Any, summary: pd.DataFrame, manifest: Manifest) -> None:
         run.log({"layer": layer, **values})
 
 
-def main(mode: Any, settings: str, *paths: str) -> int:
+def main(mode: Any, settings_json: str, *paths: str) -> int:
+    settings = WandbSettings.model_validate_json(settings_json)
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     # Tables are staged here. W&B's own choice is the home folder, which is small or read-only on many clusters.
     os.environ.setdefault("WANDB_DATA_DIR", str(Folder(Path(paths[0])).output_dir / "wandb"))
     try:
         for folder in (Folder(Path(path)) for path in paths):
             with folder.claim():  # two jobs may finish the last parts of one study at once
-                if published_mode(folder) not in ("online", mode):
-                    publish(folder, WandbSettings.model_validate_json(settings), mode)
+                if published_mode(folder, settings) not in ("online", mode):
+                    publish(folder, settings, mode)
     except Exception as error:
         print(error, flush=True)
         return 1

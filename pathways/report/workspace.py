@@ -8,27 +8,30 @@ from wandb_workspaces import workspaces
 from wandb_workspaces.reports.v2 import interface as panels
 
 from pathways.report.wandb_run import curve_prefix
+from pathways.results.manifest import ranges
 from pathways.results.study import Study
 
 
 def build_workspace(studies: Iterable[Study], entity: str, project: str) -> workspaces.Workspace:
     curves: dict[str, dict[str, str]] = defaultdict(dict)
-    deltas: dict[str, dict[str, None]] = defaultdict(dict)
+    deltas: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for study in studies:
         manifest, rows = study.manifest, study.summary[study.summary["n"] > 0]
         prefix = curve_prefix(manifest)
+        title = f"{manifest.dataset}, {manifest.protocol}, {manifest.study_total} {manifest.items}"
         for group in rows.loc[(rows["metric"] == "restoration") & rows["layer"].notna(), "condition"]:
-            curves[manifest.task][f"{prefix}/restoration/{group}"] = f"{manifest.dataset}, {manifest.protocol}: {group}"
+            curves[manifest.task][f"{prefix}/restoration/{group}"] = f"{title}: {group}"
         for route in rows.loc[(rows["metric"] == "accuracy_delta") & (rows["condition"] != "no_image"), "condition"]:
-            deltas[prefix][f"{prefix}/accuracy_delta/{route}"] = None
+            layers = "" if manifest.all_layers else f", layers {ranges(manifest.layers)}"
+            deltas[f"{manifest.task}, {title}{layers}", prefix][f"{prefix}/accuracy_delta/{route}"] = None
 
     sections = [
         _section(f"Restoration: {task}", [_curve(key, title) for key, title in titles.items()])
         for task, titles in sorted(curves.items())
     ]
     bars = [
-        panels.BarPlot(title=prefix, metrics=list(keys), title_x="change in accuracy", max_runs_to_show=50)
-        for prefix, keys in sorted(deltas.items())
+        panels.BarPlot(title=title, metrics=list(keys), title_x="change in accuracy", max_runs_to_show=50)
+        for (title, _), keys in sorted(deltas.items())
     ]
     sections += [_section("Knockouts", bars)] if bars else []
     sections.append(

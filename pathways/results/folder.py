@@ -1,6 +1,7 @@
 """The files of one cell. Light to import: `status` and a rerun of finished cells need no more than this."""
 
 import re
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,8 @@ from pathways.errors import PathwaysError
 from pathways.files import read_json
 from pathways.results.manifest import FORMAT_VERSION, Manifest
 
-HASH_DIGITS = 12
+STUDY_DIGITS, PART_DIGITS = 12, 8
+"""A cell's hash is its study's. A shard or a range of layers adds digits of its own."""
 
 
 @dataclass(frozen=True, order=True)
@@ -21,16 +23,15 @@ class Folder:
 
     @property
     def hash(self) -> str:
-        return self.path.name[-HASH_DIGITS:]
+        return self.path.name.rpartition("-")[2]
 
     @property
     def output_dir(self) -> Path:
         return self.path.parent.parent
 
     @property
-    def may_be_part(self) -> bool:
-        """Told by its name alone, which spares opening thousands of whole cells."""
-        return "-layers_" in self.path.name or "-shard_" in self.path.name
+    def study(self) -> str:
+        return self.hash[:STUDY_DIGITS]
 
     @property
     def config(self) -> Path:
@@ -78,6 +79,10 @@ class Folder:
         """Held by the process that runs the cell. The system frees it when that process dies, however it dies."""
         return FileLock(self.path / ".lock", thread_local=False)
 
+    def study_cells(self) -> list["Folder"]:
+        """All cells of the same study, finished or not."""
+        return [folder for folder in cell_folders(self.output_dir) if folder.study == self.study]
+
     def saved_parts(self) -> list[Path]:
         """Each is named `<time>-<number of examples>.parquet`."""
         return sorted(self.progress.glob("[0-9]*.parquet"))
@@ -98,12 +103,26 @@ class Folder:
 
 
 def cell_folders(output_dir: Path) -> list[Folder]:
-    return sorted(Folder(path) for path in (output_dir / "cells").glob("*-" + "[0-9a-f]" * HASH_DIGITS))
+    paths = (output_dir / "cells").glob("*")
+    return [Folder(path) for path in sorted(paths) if re.search(f"-[0-9a-f]{{{STUDY_DIGITS},}}$", path.name)]
+
+
+def readable(folders: Iterable[Folder]) -> Iterator[Folder]:
+    """Those that are finished and whole. Names each damaged one."""
+    for folder in (folder for folder in folders if folder.finished):
+        try:
+            folder.manifest()
+            for path in (folder.config, folder.summary, folder.figure):
+                path.stat()
+        except (PathwaysError, OSError, ValueError, KeyError, TypeError) as error:
+            print(f"Left out: {folder.path.name}: {error}")
+        else:
+            yield folder
 
 
 def folder_name(title: str, digest: str) -> str:
     words = (re.sub(r"[^\w.]+", "_", part, flags=re.ASCII)[:30] for part in title.split(" · "))
-    return f"{'-'.join(words)}-{digest[:HASH_DIGITS]}"
+    return f"{'-'.join(words)}-{digest[: STUDY_DIGITS + PART_DIGITS]}"
 
 
 def is_held(lock: FileLock) -> bool:

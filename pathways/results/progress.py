@@ -32,7 +32,10 @@ class Progress:
 
     def add(self, records: list[dict[str, Any]], seconds: float, facts: dict[str, Any]) -> None:
         """All the records of one example, its share of the time, and what run.json will say of how they were made."""
-        self._seconds, self._facts = self._seconds + seconds, facts
+        earlier = self._facts.get("begun_with", [])
+        if self._facts and _setup(self._facts) != _setup(facts):
+            earlier = [*earlier, _setup(self._facts)]
+        self._seconds, self._facts = self._seconds + seconds, facts | {"begun_with": earlier}
         self._unsaved.append(records)
 
     def save(self) -> None:
@@ -52,3 +55,7 @@ class Progress:
 
     def remove(self) -> None:
         shutil.rmtree(self.folder.progress, ignore_errors=True)
+
+
+def _setup(facts: dict[str, Any]) -> dict[str, Any]:
+    return {key: facts[key] for key in ("package_version", "git_commit", "libraries", "device")}

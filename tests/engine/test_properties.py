@@ -6,6 +6,7 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pathways.data.pictures import Blank
 from pathways.engine import packing, selfcheck
 from pathways.engine.batch import Batch
 from pathways.engine.budget import Budget
@@ -13,7 +14,7 @@ from pathways.engine.edits import Knockout, Patch, Variant
 from pathways.engine.fast import Fast
 from pathways.engine.plan import distinct
 from pathways.errors import PathwaysError
-from pathways.models.query import GROUPS
+from pathways.models.query import GROUPS, Query
 
 DEPTH = 5
 SCENES = [("What is it?", (64, 64)), ("Where is the red star in the image?", (64, 64)), ("What is it?", (96, 32))]
@@ -93,6 +94,19 @@ def test_a_picture_is_encoded_once(bench, monkeypatch):
     for question in ("What is it?", "Where is it?"):
         bench.logits(fast, [Variant(bench.query(0, question)), Variant(bench.query(0, question, instruction=""))])
     assert len(encoded) == 1
+
+
+def test_pictures_that_are_processed_alike_share_their_states(tiny, bench_of):
+    bench, rows = bench_of(tiny("llava")), []
+    for sizes in ([(64, 48)], [(64, 48), (30, 90)]):
+        fast = Fast(bench.model)
+        bench.logits(fast, [Variant(Query(Blank("black", size), "What is it?")) for size in sizes])
+        rows.append(fast.rows_computed)
+    assert rows[0] == rows[1]
+
+
+def test_equally_many_image_tokens_in_another_grid_have_other_positions(bench):
+    bench.assert_executors_agree([Variant(Query(Blank("red", size), "What is it?")) for size in [(64, 96), (96, 64)]])
 
 
 def test_the_engine_goes_on_after_running_out_of_memory(bench):

@@ -5,8 +5,8 @@ import json
 import multiprocessing
 import os
 import random
+import shutil
 import signal
-import time
 
 import pandas as pd
 import pytest
@@ -14,15 +14,26 @@ import pytest
 from pathways.cli import main
 from pathways.engine.budget import Budget
 from pathways.launch import worker
+from pathways.launch.composer import Composer
+from pathways.launch.grid import make_cells
+from pathways.launch.job import run_job
 from pathways.launch.status import statuses
-from pathways.results.folder import cell_folders
+from pathways.results.folder import Folder, cell_folders
+from pathways.results.progress import Progress
 from tests.launch.support import assert_same_results, until
 
 STUDY = "intervention=patch,knockout", "task=relations", "limit=40", "require_correct=false"
 
 
-def eager_to_save(arguments):
-    worker.SAVE_SECONDS = 0
+def eager_to_save(arguments, diary):
+    add = Progress.add
+
+    def add_and_note(self, records, *rest):
+        with diary.open("a") as file:
+            print(self.folder.hash, records[0]["example"], file=file)
+        add(self, records, *rest)
+
+    worker.SAVE_SECONDS, Progress.add = 0, add_and_note
     raise SystemExit(main(arguments))
 
 
@@ -45,7 +56,9 @@ def start(line, tmp_path):
     context.set_forkserver_preload(["pathways.launch.worker", "transformers.models.idefics3.modeling_idefics3"])
 
     def started():
-        processes.append(context.Process(target=eager_to_save, args=(line(tmp_path / "out"),)))
+        processes.append(
+            context.Process(target=eager_to_save, args=(line(tmp_path / "out"), tmp_path / "computed.txt"))
+        )
         processes[-1].start()
         return processes[-1]
 
@@ -103,13 +116,13 @@ def test_ctrl_c_keeps_the_progress_and_status_tells(start, cells, undisturbed, t
     assert_finished_as(cells(), undisturbed)
 
 
-def test_two_processes_share_the_same_cells(start, cells, undisturbed):
-    processes, most = [start(), start()], 0
-    while any(process.is_alive() for process in processes):
-        most = max([most, *(folder.saved_count() for folder in cells())])
-        time.sleep(0.01)
+def test_two_processes_share_the_same_cells(start, cells, undisturbed, tmp_path):
+    processes = [start(), start()]
+    for process in processes:
+        process.join()
     assert [process.exitcode for process in processes] == [0, 0]
-    assert 0 < most <= 40
+    computed = (tmp_path / "computed.txt").read_text().splitlines()
+    assert len(computed) == len(set(computed)) == 80
     assert_finished_as(cells(), undisturbed)
 
 
@@ -138,6 +151,24 @@ def test_the_gpus_way_of_packing_and_prefetching_gives_the_same(line, cells, und
     monkeypatch.setattr(Budget, "of", lambda _: budget)
     assert main(line(tmp_path / "out")) == 0
     assert_finished_as(cells(), undisturbed)
+
+
+def test_a_checkpoint_that_changes_after_the_launch_is_refused(tiny, tmp_path):
+    folder = shutil.copytree(tiny(), tmp_path / "best")
+    [cell] = make_cells(Composer([f"model.path={folder}", "limit=1", f"output_dir={tmp_path}"]))
+    shutil.copy(tiny(seed=1) / "model.safetensors", folder)
+    assert "its files have changed" in run_job([cell], {})[cell]
+
+
+def test_a_cell_that_moves_to_another_machine_says_so(tmp_path):
+    facts = {"package_version": "1", "git_commit": None, "libraries": {}, "timings": {}}
+    for example, device in enumerate(["cpu", "cpu", "A100", "A100"]):
+        progress = Progress(Folder(tmp_path))
+        progress.add([{"example": str(example), "layer": 0, "prediction": None}], 1.5, facts | {"device": device})
+        progress.save()
+    made = progress.provenance()
+    assert (made["device"], [setup["device"] for setup in made["begun_with"]]) == ("A100", ["cpu"])
+    assert made["timings"]["compute_seconds"] == 6
 
 
 def test_another_format_version_is_refused(run, cells, capsys):

@@ -31,12 +31,24 @@ def test_parts_merge_into_the_unsplit_result(commands, run, tmp_path):
     assert folder.read_run()["missing"] == []
 
 
-def test_missing_parts_are_named_and_not_merged(run, cells, tmp_path):
+def test_missing_parts_are_named_and_not_merged(run, cells, tmp_path, capsys):
     run(*STUDY, "layers=0:2")
     run(*STUDY, "layers=2:4", "shard=0/3,2/3")
     [study] = studies(cells())
     assert study.missing == ["shard 1/3 of layers 2:4", "layers 4"]
+    assert "lacks shard 1/3 of layers 2:4" in capsys.readouterr().out
     assert not merged(tmp_path)
+
+
+def test_an_abandoned_or_unreadable_cell_blocks_nothing(run, cells, tmp_path, capsys):
+    run(*STUDY, "shard=0/3")
+    run(*STUDY, "seed=1", "shard=0/2,1/2")
+    abandoned, unreadable, _ = sorted(cells(), key=lambda cell: cell.manifest().seed)
+    abandoned.run.unlink()
+    unreadable.run.write_text("{}")
+    assert run(*STUDY, "hydra.launcher.shards=2") == 0
+    [folder] = (folder for folder in merged(tmp_path) if folder.study == abandoned.study)
+    assert str(folder.figure) in capsys.readouterr().out
 
 
 def test_other_settings_are_another_study(run, cells):

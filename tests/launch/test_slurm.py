@@ -4,13 +4,14 @@ import json
 import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 
 import pytest
 
 from pathways.cli import main
-from pathways.launch import scheduler
+from pathways.launch import local, scheduler, slurm
 from pathways.launch.status import statuses
 from pathways.results.folder import Folder, cell_folders
 from tests.launch.support import ROOT, assert_same_results, until, write_table
@@ -23,7 +24,7 @@ SLURM = "hydra/launcher=slurm"
 WAIT = "hydra.launcher.wait=true"
 ONE_THREAD = "hydra.launcher.setup=['export OMP_NUM_THREADS=1']"  # the jobs share this machine's cores
 HOLD = "hydra.launcher.additional_parameters={hold:true}"
-LONG = "task=relations", "require_correct=false", "engine=reference", "limit=60", "dataset.image_size=64"
+LONG = "task=relations", "require_correct=false", "engine=reference", "limit=120", "dataset.image_size=64"
 
 
 def field(job, name):
@@ -44,7 +45,7 @@ def test_a_split_grid_merges_to_the_local_unsplit_numbers(run, tiny, tmp_path, c
     assert run(*grid, f"output_dir={tmp_path / 'local'}") == 0
     assert run(*grid, "layers=0:2,2:5", SLURM, WAIT, ONE_THREAD) == 0
     jobs = submitted(capsys)
-    assert [ended(job) for job in jobs] == ["COMPLETED"] * 4  # each loads one model for both tasks
+    assert [field(job, "JobState") for job in jobs] == ["COMPLETED"] * 4  # each loads one model for both tasks
     assert len({job.split("_")[0] for job in jobs}) == 1
     assert (field(jobs[0], "TresPerNode"), field(jobs[0], "MinMemoryNode")) == ("gres:gpu:a100:1", "64G")
     merged = sorted(Folder(path) for path in tmp_path.glob("out/merged/*"))
@@ -58,15 +59,17 @@ def test_a_split_grid_merges_to_the_local_unsplit_numbers(run, tiny, tmp_path, c
 def test_a_job_requeues_after_the_time_warning_and_after_preemption(run, cells, tmp_path, capsys):
     assert run(*LONG, SLURM, ONE_THREAD) == 0
     [job], [cell] = submitted(capsys), cells()
-    before = until(cell.saved_count)
-    assert [(status.state, status.total) for status in statuses([cell])] == [("running", 60)]
+    until(cell.saved_count)
+    assert [(status.state, status.total) for status in statuses([cell])] == [("running", 120)]
     scheduler.ask("scancel", "--signal=USR2", job)
     until(lambda: field(job, "Restarts") == "1")
     assert not cell.finished
-    until(lambda: field(job, "JobState") == "RUNNING")
+    before = until(lambda: field(job, "JobState") == "PENDING") and cell.saved_count()
+    until(lambda: cell.saved_count() > before)
+    assert not cell.finished
     scheduler.ask("scontrol", "requeue", job)
     assert statuses([cell])[0].state in ("queued", "running")
-    assert cell.saved_count() >= before
+    assert cell.saved_count() > before
     assert run(*LONG, f"output_dir={tmp_path / 'local'}") == 0
     assert (ended(job), field(job, "Restarts")) == ("COMPLETED", "2")
     assert_same_results(cell, *cell_folders(tmp_path / "local"))
@@ -102,12 +105,13 @@ def test_a_failing_cell_fails_its_job_and_not_its_neighbours(run, tmp_path, caps
     scheduler.ask("scancel", *re.findall(r"Submitted job (\d+): smolvlm · custom", out))
 
 
-def test_queued_cells_are_left_out_and_cancelled_ones_are_retried(run, cells, capsys, monkeypatch):
-    monkeypatch.setattr(scheduler, "largest_array", lambda: 3)
-    line = "limit=8", "hydra.launcher.shards=5", SLURM, HOLD
+def test_queued_cells_are_left_out_and_cancelled_ones_are_retried(run, cells, capsys):
+    if (largest := scheduler.largest_array()) > 8:
+        pytest.skip("needs a SLURM whose MaxArraySize is 8 or less")
+    line = "limit=16", f"hydra.launcher.shards={largest + 2}", SLURM, HOLD
     run(*line)
     jobs = submitted(capsys)
-    assert [job.split("_")[1] for job in jobs] == ["0", "1", "2", "0", "1"]
+    assert [int(job.split("_")[1]) for job in jobs] == [*range(largest), 0, 1]
     assert {(status.state, status.cause) for status in statuses(cells())} == {("queued", "JobHeldUser")}
     scheduler.ask("scancel", jobs[1])
     assert [status.state for status in statuses(cells())].count("failed") == 1
@@ -115,6 +119,26 @@ def test_queued_cells_are_left_out_and_cancelled_ones_are_retried(run, cells, ca
     retried = submitted(capsys)
     scheduler.ask("scancel", *jobs[:1], *jobs[2:], *retried)
     assert len(retried) == 1
+
+
+def test_ctrl_c_while_submitting_doubles_no_job(run, cells, capsys, monkeypatch):
+    assign = slurm.assign
+    monkeypatch.setattr(
+        slurm, "assign", lambda *args, **job: os.kill(os.getpid(), signal.SIGINT) or assign(*args, **job)
+    )
+    assert run("limit=8", "hydra.launcher.shards=3", SLURM, HOLD) == 130
+    jobs = submitted(capsys)
+    assert [status.state for status in statuses(cells())] == ["queued"] * 3
+    scheduler.ask("scancel", *jobs)
+
+
+def test_an_interrupted_local_run_leaves_a_queued_job_known(run, cells, capsys, monkeypatch):
+    run("limit=2", SLURM, HOLD)
+    [job] = submitted(capsys)
+    monkeypatch.setattr(local, "run_job", lambda *_: signal.raise_signal(signal.SIGINT))
+    assert run("limit=2") == 130
+    assert [(status.state, status.job) for status in statuses(cells())] == [("queued", job)]
+    scheduler.ask("scancel", job)
 
 
 def test_editing_code_and_configs_does_not_change_a_queued_job(tiny, cells, tmp_path):
@@ -144,7 +168,3 @@ def test_a_request_that_could_never_run_is_refused(setting, message, run, cells,
     assert run("limit=1", SLURM, f"hydra.launcher.{setting}") == 1
     assert message in capsys.readouterr().err
     assert not cells()
-
-
-def test_the_clusters_array_limit_is_read():
-    assert f"MaxArraySize            = {scheduler.largest_array()}\n" in scheduler.ask("scontrol", "show", "config")

@@ -2,6 +2,7 @@ import json
 import socket
 import subprocess
 import sys
+from collections import Counter
 
 import pandas as pd
 import pytest
@@ -77,6 +78,26 @@ def test_parts_are_also_published_as_one_whole_curve(run, tmp_path):
     assert len(curve(whole.history, "restoration/text")) == 5
 
 
+def whole_runs(server):
+    return [name for name, run in server.runs.items() if json.loads(run["config"])["role"]["value"] == "whole"]
+
+
+def test_a_study_that_grows_stays_one_run_with_each_layer_once(run, server, log_in):
+    log_in(server.url)
+    for layers, logged in [("[0,2]", [0, 2]), ("0:4", [0, 2, 1, 3]), ("all", [0, 2, 1, 3, 4])]:
+        assert run(*STUDY, f"layers={layers}") == 0
+        [name] = whole_runs(server)
+        assert [row["layer"] for row in server.history[name] if "restoration/text" in row] == logged
+
+
+def test_only_comparable_runs_share_a_panel(run, cells, tiny):
+    from pathways.report.wandb_run import curve_prefix
+
+    models = f"model.path={tiny()},{tiny('llava')}"
+    run("model=auto", models, "intervention=knockout", "layers=all,0:2", "limit=1,2", "wandb.mode=disabled")
+    assert sorted(Counter(curve_prefix(cell.manifest()) for cell in cells()).values()) == [2, 2, 2, 2]
+
+
 def test_logged_in_the_run_goes_online(run, cells, tmp_path, server, log_in, capsys):
     log_in(server.url)
     assert run(*STUDY) == 0
@@ -87,7 +108,7 @@ def test_logged_in_the_run_goes_online(run, cells, tmp_path, server, log_in, cap
     assert not offline_runs(tmp_path / "out")
 
 
-def test_sync_uploads_what_is_missing_once_under_the_same_id(run, tmp_path, server, log_in, capsys):
+def test_sync_uploads_what_is_missing_once_under_the_same_id(run, cells, tmp_path, server, log_in, capsys):
     run(*STUDY)
     run(*STUDY, "intervention=baseline", "wandb.mode=disabled")
     assert main(["sync", str(tmp_path / "out")]) == 1
@@ -97,6 +118,10 @@ def test_sync_uploads_what_is_missing_once_under_the_same_id(run, tmp_path, serv
     assert capsys.readouterr().out.splitlines()[-1] == "Published 0 runs online; 2 were there already."
     assert len(server.runs) == 2
     assert offline_runs(tmp_path / "out")[0].id in server.runs
+    cells()[0].figure.unlink()
+    assert main(["sync", str(tmp_path / "out"), "--project", "other"]) == 0
+    left_out, published = capsys.readouterr().out.splitlines()
+    assert (cells()[0].path.name in left_out, published) == (True, "Published 1 runs online; 0 were there already.")
 
 
 @pytest.mark.slow
