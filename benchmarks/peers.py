@@ -171,7 +171,8 @@ class Nnsight:
         cache = DynamicCache(config=self.model.decoder.config)
         for layer in range(trace.first, self.depth) if base and start else ():
             assert base
-            cache.update(*(x[layer][:, :, :start].expand(size, -1, -1, -1) for x in (base.keys, base.values)), layer)
+            keys, values = (x[layer][:, :, :start].expand(size, -1, -1, -1) for x in (base.keys, base.values))
+            cache.update(keys, values, layer)
         inputs = {
             "inputs_embeds": torch.cat([encoding.embeddings, tail])[start:].expand(size, -1, -1),
             "position_ids": positions[..., None, start:].expand(*positions.shape[:-1], size, -1).to(device),

@@ -13,6 +13,8 @@ from typing import Any
 import platformdirs
 import xxhash
 
+from pathways import __version__
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
@@ -59,8 +61,10 @@ def remembered(examine: Callable[[Path], Any], paths: Iterable[Path]) -> dict[Pa
     stats = {path: path.stat() for path in paths}
     stamps = {path: f"{path.resolve()} {s.st_size} {s.st_mtime_ns} {s.st_ctime_ns}" for path, s in stats.items()}
     folders = sorted({str(path.parent.absolute()) for path in stamps})
-    store = platformdirs.user_cache_path("pathways") / f"{examine.__name__}-{digest(folders)[:16]}.json"
-    known = read_json(store) if store.exists() else {}
+    store = platformdirs.user_cache_path("pathways") / __version__ / f"{examine.__name__}-{digest(folders)[:16]}.json"
+    known = {}
+    with suppress(OSError, ValueError):
+        known = read_json(store)
     if unknown := [path for path, stamp in stamps.items() if stamp not in known]:
         with ThreadPoolExecutor() as pool:
             known.update(zip(map(stamps.get, unknown), pool.map(examine, unknown), strict=True))

@@ -10,6 +10,8 @@ from pathways.data.custom import Custom
 from pathways.launch.composer import Composer
 from pathways.launch.validation import typed_config
 
+LINE = "{:<21}{:<14}{:>9}{:>7}{:>16}"
+
 
 def main(arguments: Sequence[str]) -> None:
     parser = ArgumentParser(prog="pathways datasets", description=__doc__)
@@ -26,7 +28,8 @@ def main(arguments: Sequence[str]) -> None:
     if args.json:
         print(json.dumps(rows, indent=2))
         return
-    for values in [list(rows[0]), *(list(row.values()) for row in rows)]:
-        print("{:<21}{:<14}{:>9}{:>7}{:>16}".format(*("-" if value is None else value for value in values)))
+    print(LINE.format(*rows[0]))
+    for row in rows:
+        print(LINE.format(*("-" if value is None else value for value in row.values())))
     if any(row["missing_images"] != 0 for row in rows):
         print("To download what is missing: pathways fetch NAME")

@@ -13,6 +13,7 @@ from pathways.errors import PathwaysError, listing
 
 REQUIRED = ("image", "question", "answer")
 COUNTERFACTUAL = ("counterfactual_image", "counterfactual_answer")
+SYNONYMS = {"choices": "options"}
 COLUMNS: dict[str, Callable[[object], Any]] = {
     "image": as_path,
     "question": as_words,
@@ -54,7 +55,7 @@ def _check_columns(path: Path, records: list[Record]) -> None:
         f"the column {name!r} looks like {meant!r}: give it that name, or a clearly different one"
         for name in found
         if name not in COLUMNS
-        for meant in get_close_matches(name, absent, n=1, cutoff=0.85)
+        for meant in get_close_matches(SYNONYMS.get(name, name), absent, n=1, cutoff=0.85)
     ]
     repeated = {name for record in records for name, n in Counter(name for name, _ in record.cells).items() if n > 1}
     problems += [f"the column {name!r} occurs more than once" for name in COLUMNS if name in repeated]
@@ -102,6 +103,8 @@ def _faults(cells: Mapping[str, Any]) -> Iterator[str]:
         yield f"give both {' and '.join(COUNTERFACTUAL)}, or neither"
     if cells["answer"] and cells["answer"] == cells["counterfactual_answer"]:
         yield f"answer and counterfactual_answer are both {cells['answer']!r}, but they must differ"
+    if cells["answer"].endswith("?") and not cells["question"].endswith("?"):
+        yield f"answer {cells['answer']!r} looks like the end of the question: a question with a comma needs quotes"
     if len(options := cells["options"]) == 1:
         yield f"options holds only {options[0]!r}: give at least two, as in left|right"
     elif options:

@@ -64,6 +64,8 @@ class Figure:
 class Drawing:
     figures: tuple[Figure, ...]
     side: int
+    edition: int = 1
+    """Raise this with any change to the pixels. Cell hashes know a drawing only by its fields."""
 
     @property
     def size(self) -> Size:

@@ -25,6 +25,10 @@ class Example:
     prefill: str = ""
     """The start of the reply, for protocols that use one."""
 
+    @property
+    def resampled(self) -> str:
+        return self.unit
+
 
 @dataclass(frozen=True)
 class Pair:
@@ -34,10 +38,10 @@ class Pair:
     donor: Example
 
     @classmethod
-    def of(cls, base: Example, picture: Picture, answer: str) -> "Pair":
+    def of(cls, base: Example, picture: Picture, answer: str, unit: str | None = None) -> "Pair":
         """Gives the counterfactual the base's size, because the two prompts must have the same tokens."""
         fitted = picture if picture.size == base.picture.size else Resized(picture, base.picture.size)
-        return cls(base, replace(base, picture=fitted, answer=answer, also_true=()))
+        return cls(base, replace(base, picture=fitted, answer=answer, also_true=(), unit=unit or base.unit))
 
     @property
     def id(self) -> str:
@@ -46,6 +50,11 @@ class Pair:
     @property
     def unit(self) -> str:
         return self.base.unit
+
+    @property
+    def resampled(self) -> str:
+        """What the bootstrap resamples: the unit, or `a+b` for a pair of two photos, which other pairs may hold too."""
+        return "+".join(sorted({self.base.unit, self.donor.unit}))
 
     @property
     def answer(self) -> str:

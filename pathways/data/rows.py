@@ -148,7 +148,7 @@ def _build(table: Table, photos: Mapping[Path, Photo], task: Task) -> Dataset:
     def pair(row: Row, other: Counterfactual) -> Pair:
         if other.mirrored:
             return Pair.of(example(row, tuple(OPPOSITES)), Mirrored(photos[other.image]), other.answer)
-        return Pair.of(example(row, row.options), photos[other.image], other.answer)
+        return Pair.of(example(row, row.options), photos[other.image], other.answer, photos[other.image].digest)
 
     examples = tuple(example(row, row.options) for row in rows)
     pairs = tuple(pair(row, other) for row in rows if (other := row.counterfactual) and other.image in photos)

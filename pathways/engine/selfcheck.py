@@ -24,7 +24,7 @@ class SelfCheckFailed(PathwaysError):
 
 def difference(logits: torch.Tensor, expected: torch.Tensor) -> float:
     """The error of the worst row of logits, relative to their spread over the vocabulary."""
-    logits, expected = logits.float(), expected.float().to(logits.device)
+    expected = expected.to(logits.device)
     return float(((logits - expected).std(dim=-1) / expected.std(dim=-1)).max())
 
 

@@ -63,6 +63,11 @@ class Experiment(Settings, Generic[Item]):
     layer_use: ClassVar[LayerUse]
     metrics: ClassVar[tuple[Metric, ...]]
 
+    @property
+    def label(self) -> str:
+        """What its cells are filed under."""
+        return self.name
+
     @abstractmethod
     def trials(self, item: Item, context: Context) -> Iterable[Trial]: ...
 

@@ -11,7 +11,7 @@ from pathways.experiments.experiment import Context, Some, Trial
 from pathways.experiments.scores import AccuracyExperiment
 from pathways.models.query import GROUPS, Group
 
-ORDER = {"prefix": (0, 0), "image": (1, 1), "template": (1, 4), "text": (3, 3), "last": (5, 5)}
+ORDER = {"prefix": (0, 0), "image": (1, 1), "template": (2, 4), "text": (3, 3), "last": (5, 5)}
 """The earliest and latest that each group stands in a prompt."""
 
 
@@ -21,8 +21,8 @@ def ends(route: str) -> tuple[tuple[Group, ...], tuple[Group, ...]]:
     if len(sides) != 2 or not {*sides[0], *sides[1]} <= set(GROUPS):
         raise ValueError(f"a route is written like image_to_last or image_to_text+last, from {', '.join(GROUPS)}")
     keys, queries = cast("list[tuple[Group, ...]]", sides)
-    if min(ORDER[group][0] for group in keys) > max(ORDER[group][1] for group in queries):
-        raise ValueError("tokens never attend to later ones, so this blocks nothing. Write the earlier group first")
+    if keys == ("last",) or min(ORDER[group][0] for group in keys) > max(ORDER[group][1] for group in queries):
+        raise ValueError("this blocks nothing, since tokens attend only to earlier ones. Write the earlier group first")
     return keys, queries
 
 

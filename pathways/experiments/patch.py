@@ -20,6 +20,13 @@ class PatchEachLayer(PairExperiment):
         *(Metric(side, side, eligible_only=True) for side in ("top_base", "top_donor", "top_other")),
     )
 
+    @property
+    def label(self) -> str:
+        """Follows the groups, or `patch_text` with other groups would be filed under a false name."""
+        if not self.name.startswith("patch"):
+            return self.name
+        return f"patch_{self.groups[0]}" if len(self.groups) == 1 else "patch"
+
     def trials(self, item: Pair, context: Context) -> Iterator[Trial]:
         base, donor = (Variant(context.protocol.query(example)) for example in (item.base, item.donor))
         for group in self.groups:

@@ -1,8 +1,11 @@
 """How a question is put, and how the reply is judged."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
+
+from pydantic import field_validator
 
 from pathways.data.examples import Example
 from pathways.models.query import Query
@@ -34,6 +37,13 @@ class Protocol(Settings):
     """The prediction is the best of the answer set, or the top token of the whole vocabulary."""
     prefill: bool
     """Whether the reply starts with the dataset's prefill, if it has one."""
+
+    @field_validator("instruction")
+    @classmethod
+    def _has_no_other_field(cls, instruction: str) -> str:
+        if re.search(r"\{\w+\}", instruction.replace("{options}", "")):
+            raise ValueError("the only field is {options}")
+        return instruction
 
     def query(self, example: Example) -> Query:
         instruction = self.instruction.replace("{options}", ", ".join(example.options)).strip()

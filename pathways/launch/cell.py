@@ -79,6 +79,7 @@ class Freezer:
         selected, content = self._select(data, experiment.paired, config.limit)
         if not selected:
             lacking = "counterfactual pairs" if experiment.paired else "examples"
+            lacking += " whose photos are there" if dataset.dropped_pairs else ""
             raise Impossible(f"dataset={source.name} has no {lacking}, which intervention={experiment.name} needs.")
         mine = {item.id for item in shard(selected, *config.shard)}
         if not mine:
@@ -90,7 +91,10 @@ class Freezer:
                 "model": _model_identity(config, checkpoint),
                 "examples": content,
                 "protocol": config.protocol.model_dump(exclude={"name"}),
-                "intervention": [type(experiment).__name__, experiment.model_dump(mode="json", exclude={"name"})],
+                "intervention": [
+                    resolved["intervention"]["_target_"],
+                    experiment.model_dump(mode="json", exclude={"name"}),
+                ],
                 "layers": layers if experiment.layer_use == "together" else None,
                 "require_correct": config.require_correct or not any(m.eligible_only for m in experiment.metrics),
                 **config.model_dump(include={"scoring", "engine", "seed"}),
@@ -102,11 +106,11 @@ class Freezer:
             task=task.name,
             dataset=source.name,
             protocol=config.protocol.name,
-            intervention=experiment.name,
+            intervention=experiment.label,
             checkpoint=checkpoint.path,
             settings=_settings(resolved)
             | {"model.name": model, "model.revision": checkpoint.revision, "dataset.digest": content[:STUDY_DIGITS]}
-            | {"model.dtype": checkpoint.spec(config.model).dtype},
+            | {"model.dtype": checkpoint.spec(config.model).dtype, "intervention.name": experiment.label},
             layer_use=experiment.layer_use,
             layers=layers,
             depth=checkpoint.depth,
@@ -146,9 +150,12 @@ def _layers(config: Config, model: str, depth: int) -> tuple[int, ...]:
     if config.layers is None or config.intervention.layer_use == "none":
         return tuple(range(depth))
     if absent := tuple(layer for layer in config.layers if layer >= depth):
+        is_range = len(config.layers) == config.layers[-1] - config.layers[0] + 1
+        # YAML reads an unquoted 12:24 as a number in base 60.
+        hint = ' In a YAML file, put a range in quotes: "12:24".' if len(config.layers) == 1 and absent[0] >= 60 else ""
         raise LayersAbsent(
-            f"layers={ranges(config.layers)}: {model} has layers 0 to {depth - 1}, and lacks {ranges(absent)}.",
-            present=config.layers[: -len(absent)],
+            f"layers={ranges(config.layers)}: {model} has layers 0 to {depth - 1}, and lacks {ranges(absent)}.{hint}",
+            present=config.layers[: -len(absent)] if is_range else (),
         )
     return config.layers
 
@@ -161,7 +168,7 @@ class LayersAbsent(Impossible):
 
 def _model_identity(config: Config, checkpoint: Checkpoint) -> dict[str, Any]:
     model = config.model
-    built_in = not model.adapter or model.adapter.startswith("pathways.")
+    built_in = not model.adapter or model.adapter.startswith("pathways.models.families.")
     return {
         "repository": checkpoint.path if checkpoint.on_hub else None,
         "revision": checkpoint.revision,

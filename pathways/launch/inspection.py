@@ -31,12 +31,14 @@ def show(cell: Cell, item: Example | Pair) -> None:
     print("\nAnswer tokens")
     for answer, tokens in answers.items():
         print(f"  {answer:<14}", *(repr(reader.text(token)) for token in tokens))
+    for text, owners in answers.shared.items():
+        print(f"  {text!r} is not counted, since it begins {' and '.join(owners)}")
 
     logits = Reference(loader.load()).prepare(batch)()
     for role, example in examples.items():
         row = batch.variants.index(Variant(protocol.query(example)))
         [[reading]] = reader.readings(logits, [(answers, [row])])
-        top = zip(reading.top_tokens, logits[row].float().softmax(-1).topk(5).values.tolist(), strict=True)
+        top = zip(reading.top_tokens, logits[row].softmax(-1).topk(5).values.tolist(), strict=True)
         best = sorted(reading.probability.items(), key=lambda pair: -pair[1])[:5]
         print(f"\n{role.capitalize()}: the answer is {example.answer}, the prediction {protocol.prediction(reading)}")
         print("  top tokens    ", *(f"{token!r} {p:.3f} " for token, p in top))

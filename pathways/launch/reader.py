@@ -1,6 +1,6 @@
 """From logits to readings: probabilities over the whole vocabulary, in float32, summed by answer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -8,12 +8,11 @@ import torch
 
 from pathways.errors import PathwaysError
 from pathways.experiments.protocol import Reading
-from pathways.models.answers import bare_tokens, spelling_tokens
+from pathways.models.answers import AnswerTokens, bare_tokens, spelling_tokens
 from pathways.models.prompter import Prompter
 
-AnswerTokens = Mapping[str, Sequence[int]]
 ROWS_AT_ONCE = 256
-"""Keeps the float32 copy of the logits small."""
+"""Keeps the softmax's copy of the logits small."""
 
 
 class Reader:
@@ -31,11 +30,11 @@ class Reader:
         """For each request, the readings of its rows of `logits`."""
         wanted = sorted({token for answers, _ in requests for tokens in answers.values() for token in tokens})
         column = {token: index for index, token in enumerate(wanted)}
-        chunks = (rows.float().softmax(dim=-1) for rows in logits.split(ROWS_AT_ONCE))
-        parts = [(chunk[:, wanted], _top_five(chunk)) for chunk in chunks]
+        chunks = (rows.softmax(dim=-1) for rows in logits.split(ROWS_AT_ONCE))
+        parts = [(chunk[:, wanted], chunk.topk(5).indices) for chunk in chunks]
         probabilities, top = (torch.cat(part).cpu().numpy() for part in zip(*parts, strict=True))
         if not (probabilities >= 0).all():
-            raise PathwaysError(f"The model gave NaN or infinite logits in {logits.dtype}. Try another model.dtype.")
+            raise PathwaysError("The model gave NaN or infinite logits. Try another model.dtype.")
 
         results = []
         for answers, rows in requests:
@@ -49,10 +48,3 @@ class Reader:
                 ]
             )
         return results
-
-
-def _top_five(probabilities: torch.Tensor) -> torch.Tensor:
-    """Half-precision logits often tie. As in greedy decoding, the lower token id then comes first."""
-    values, ids = probabilities.topk(5)
-    ids, order = ids.sort()
-    return ids.gather(1, values.gather(1, order).argsort(descending=True, stable=True))

@@ -1,9 +1,8 @@
 """Takes the examples of many cells through one loaded model, so that they share every state that they can."""
 
-import random
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -15,10 +14,12 @@ from pathways.engine.batch import Batch, Executor
 from pathways.engine.edits import Variant
 from pathways.engine.fast import Fast
 from pathways.engine.reference import Reference
+from pathways.errors import PathwaysError
 from pathways.experiments.experiment import Read, Record, Trial
 from pathways.launch.cell import Cell
 from pathways.launch.prefetch import iterate_ahead, map_ahead
-from pathways.launch.reader import AnswerTokens, Reader
+from pathways.launch.reader import Reader
+from pathways.models.answers import AnswerTokens
 from pathways.models.family import Family
 
 FEWEST_REPLAYS = 3
@@ -80,7 +81,10 @@ class Runner:
 
     def _load(self, tasks: Sequence[Task]) -> Load:
         trials = {task: list(task.cell.config.intervention.trials(task.item, task.cell.context)) for task in tasks}
-        return Load(trials, Batch.of(_variants(t for some in trials.values() for t in some), self.reader.prompter))
+        try:
+            return Load(trials, Batch.of(_variants(t for some in trials.values() for t in some), self.reader.prompter))
+        except (PathwaysError, ValueError) as error:
+            raise PathwaysError(f"Example {tasks[0].item.id}: {error}") from error
 
     def _packed(self, loads: Iterable[Load]) -> Iterator[Load]:
         waiting: list[Load] = []
@@ -99,28 +103,36 @@ class Runner:
         variants = {task: _variants(trials) for task, trials in load.trials.items()}
         requests = [(task.answer_tokens(self.reader), [row[v] for v in some]) for task, some in variants.items()]
         readings = self.reader.readings(logits, requests)
-        if self.engine == "fast" and (chosen := [row[variant] for variant in self._to_replay(load)]):
-            started = time.monotonic()
-            self._worst = max(self._worst, selfcheck.replay(self.model, load.batch, logits, chosen))
-            self.checking_seconds += time.monotonic() - started
-            self._replays += len(chosen)
+        if self.engine == "fast":
+            self._check(load, logits, row)
         return {
             task: _task_records(task, load.trials[task], dict(zip(variants[task], some, strict=True)).__getitem__)
             for task, some in zip(variants, readings, strict=True)
         }
 
-    def _to_replay(self, load: Load) -> list[Variant]:
-        """An edited pass for each kind of intervention and each dataset when first met, and a few at the start."""
-        chosen: dict[Variant, None] = {}
+    def _check(self, load: Load, logits: torch.Tensor, row: Mapping[Variant, int]) -> None:
+        """Replays a pass for each kind of intervention and each dataset when first met, and a few at the start."""
         for task, trials in load.trials.items():
             config = task.cell.config
             if kinds := {type(config.intervention), config.dataset} - self._checked:
-                count = 1 if self._checked else min(FEWEST_REPLAYS, len(trials))
-                # Spread over the trials, which stand in order of condition.
-                first = random.Random(config.seed).randrange(len(trials) // count)
-                chosen |= dict.fromkeys(trial.edited for trial in trials[first :: len(trials) // count][:count])
-                self._checked |= kinds
-        return list(chosen)
+                started = time.monotonic()
+                chosen = _most_telling(trials, logits, row)[: 1 if self._checked else FEWEST_REPLAYS]
+                self._worst = max(self._worst, selfcheck.replay(self.model, load.batch, logits, chosen))
+                self._replays += len(chosen)
+                self._checked |= kinds  # only now: a replay that raised has checked nothing
+                self.checking_seconds += time.monotonic() - started
+
+
+def _most_telling(trials: Sequence[Trial], logits: torch.Tensor, row: Mapping[Variant, int]) -> list[int]:
+    """Of each condition, the edited pass that is least like its base and donor. Rounding would hide a weak edit."""
+
+    def effect(trial: Trial) -> float:
+        unedited = [row[variant] for variant in (trial.base, trial.donor) if variant]
+        return min(selfcheck.difference(logits[[row[trial.edited]]], logits[[other]]) for other in unedited)
+
+    ranked = sorted(trials, key=effect, reverse=True)
+    best = {trial.condition: trial for trial in reversed(ranked)}
+    return [row[trial.edited] for trial in ranked if trial is best[trial.condition]]
 
 
 def _variants(trials: Iterable[Trial]) -> list[Variant]:
@@ -137,6 +149,6 @@ def _task_records(task: Task, trials: list[Trial], read: Read) -> list[Record]:
     return [
         {"example": item.id, "condition": trial.condition, "layer": trial.layer}
         | cell.config.intervention.record(item, trial, read, cell.context)
-        | {"answer": item.answer, "unit": item.unit, "order": task.order}
+        | {"answer": item.answer, "unit": item.resampled, "order": task.order}
         for trial in trials
     ]

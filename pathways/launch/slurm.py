@@ -1,7 +1,6 @@
 """Submits a grid as SLURM job arrays, through submitit."""
 
 import shlex
-import shutil
 import signal
 import sys
 import time
@@ -120,7 +119,7 @@ class Slurm(Launcher):
 
     def _parameters(self, request: Request, code: Path) -> dict[str, Any]:
         mem_gb, minutes = request
-        if shutil.which("sinfo") and (longest := scheduler.longest_minutes(self.partition)) and minutes > longest:
+        if not self.dry_run and (longest := scheduler.longest_minutes(self.partition)) and minutes > longest:
             if self.timeout_min:
                 raise PathwaysError(f"hydra.launcher.timeout_min={minutes}: the partition allows {longest} minutes.")
             minutes = longest  # the job requeues itself

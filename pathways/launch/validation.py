@@ -46,6 +46,8 @@ def typed(kind: type[Typed], node: Any, key: str) -> Typed:
 
 
 def target(base: type[Typed], node: Any, key: str) -> type[Typed]:
+    if not isinstance(node, dict):
+        raise PathwaysError(f"{key} must be a member of its config group.")
     try:
         kind = pkgutil.resolve_name(node["_target_"])
     except (ImportError, AttributeError, KeyError, TypeError, ValueError) as error:

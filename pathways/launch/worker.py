@@ -15,6 +15,7 @@ from tqdm import tqdm
 from pathways.engine.selfcheck import SelfCheckFailed
 from pathways.launch.bookkeeping import grouped, record_failure
 from pathways.launch.cell import Cell
+from pathways.launch.preflight import check_pictures, shared_tokens
 from pathways.launch.reader import Reader
 from pathways.launch.runner import Runner, Task
 from pathways.report.cell_figure import save_figure
@@ -31,13 +32,14 @@ class Worker:
     def __init__(self, code: dict[str, Any], on_ended: Callable[[Sequence[Cell]], None]) -> None:
         self.code, self.on_ended = code, on_ended
         self.failed: dict[Cell, str] = {}
+        self.shared_tokens: dict[Cell, dict[str, list[str]]] = {}
 
     def run(self, cells: Sequence[Cell]) -> None:
         """A cell that fails is marked so, and does not stop the others."""
         try:
             loader = cells[0].open_model()
             reader = Reader(loader.prompter)
-            if not (cells := [cell for cell in cells if self._has_distinct_answers(cell, reader)]):
+            if not (cells := [cell for cell in cells if self._is_fit(cell, reader)]):
                 return
             started = time.monotonic()
             self.runner = Runner(loader.load(), reader, cells[0].config.engine)
@@ -52,13 +54,17 @@ class Worker:
         except Exception as error:
             self._fail([cell for cell in cells if not cell.folder.finished and cell not in self.failed], error)
 
-    def _has_distinct_answers(self, cell: Cell, reader: Reader) -> bool:
+    def _is_fit(self, cell: Cell, reader: Reader) -> bool:
         try:
-            for order in cell.items:
-                Task(cell, order).answer_tokens(reader)
+            check_pictures(cell, reader.prompter)
+            self.shared_tokens[cell] = shared = shared_tokens(cell, reader)
         except Exception as error:
             self._fail([cell], error)
-        return cell not in self.failed
+            return False
+        if shared and list(self.shared_tokens.values()).count(shared) == 1:
+            pairs = "; ".join(f"{text!r} begins {' and '.join(answers)}" for text, answers in list(shared.items())[:6])
+            print(f"{len(shared)} first tokens count for no answer, so these answers lose probability: {pairs}.")
+        return True
 
     def _claim_and_run(self, cells: Sequence[Cell], *, wait: bool) -> list[Cell]:
         """Returns those that another process holds."""
@@ -112,7 +118,7 @@ class Worker:
                 for each in progress.values():
                     each.save()
         for cell in cells:
-            _finish(cell, progress[cell])
+            _finish(cell, progress[cell], self.shared_tokens[cell])
 
     def _facts(self) -> dict[str, Any]:
         timings = {"load_seconds": self.load_seconds, "self_check_seconds": self.runner.checking_seconds}
@@ -138,10 +144,11 @@ class Worker:
             self.failed[cell] = record_failure(cell.folder, error)
 
 
-def _finish(cell: Cell, progress: Progress) -> None:
+def _finish(cell: Cell, progress: Progress, shared_tokens: dict[str, list[str]]) -> None:
     result = Result(cell.manifest, progress.records())
     save_figure(result, cell.folder.figure)
-    result.write(cell.folder, progress.provenance() | {"model_revision": cell.checkpoint.revision})
+    facts = {"model_revision": cell.checkpoint.revision, "shared_tokens": shared_tokens}
+    result.write(cell.folder, progress.provenance() | facts)
     progress.remove()
 
 

@@ -7,7 +7,12 @@ from typing import Any
 from pathways.errors import PathwaysError, listing
 
 
-def spelling_tokens(tokenizer: Any, prompt: str, answers: Sequence[str]) -> dict[str, list[int]]:
+class AnswerTokens(dict[str, list[int]]):
+    shared: dict[str, list[str]]
+    """The tokens that were dropped, as text, each with the answers that begin with it."""
+
+
+def spelling_tokens(tokenizer: Any, prompt: str, answers: Sequence[str]) -> AnswerTokens:
     """The first tokens of each answer in lower case and Capitalised, with and without a space, after `prompt`."""
     context = tokenizer(prompt, add_special_tokens=False)["input_ids"]
     firsts = {}
@@ -21,17 +26,18 @@ def spelling_tokens(tokenizer: Any, prompt: str, answers: Sequence[str]) -> dict
     return _unshared(tokenizer, firsts)
 
 
-def bare_tokens(tokenizer: Any, answers: Sequence[str]) -> dict[str, list[int]]:
+def bare_tokens(tokenizer: Any, answers: Sequence[str]) -> AnswerTokens:
     """The paper's rule: the first token of the lower-case answer, encoded alone."""
     return _unshared(tokenizer, {a: set(tokenizer.encode(a.lower(), add_special_tokens=False)[:1]) for a in answers})
 
 
-def _unshared(tokenizer: Any, firsts: dict[str, set[int]]) -> dict[str, list[int]]:
+def _unshared(tokenizer: Any, firsts: dict[str, set[int]]) -> AnswerTokens:
     owners = defaultdict(list)
     for answer, tokens in firsts.items():
         for token in tokens:
             owners[token].append(answer)
-    own = {answer: sorted(token for token in tokens if len(owners[token]) == 1) for answer, tokens in firsts.items()}
+    own = AnswerTokens({answer: sorted(t for t in tokens if len(owners[t]) == 1) for answer, tokens in firsts.items()})
+    own.shared = {tokenizer.decode([token]): answers for token, answers in owners.items() if len(answers) > 1}
     problems = set()
     for answer in (answer for answer, tokens in own.items() if not tokens):
         if firsts[answer]:

@@ -102,8 +102,8 @@ def _hub_config(repo: str, revision: str | None) -> Path:
 def _describe(path: str, revision: str, config_file: Path, on_hub: bool) -> Checkpoint:
     try:
         config = read_json(config_file)
-    except ValueError as error:
-        raise cannot_load(path, f"config.json is not valid JSON ({error}).") from error
-    decoder = LLAMA_SIZES | config.get("text_config", config)
+        decoder = LLAMA_SIZES | config.get("text_config", config)
+    except (ValueError, AttributeError, TypeError) as error:
+        raise cannot_load(path, f"its config.json is not a model's config ({error}).") from error
     folder = config_file.parent.absolute()
     return Checkpoint(path, folder, revision, on_hub, decoder["num_hidden_layers"], decoder["hidden_size"])

@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar, NoReturn
 
 import torch
 
+from pathways.models.kernels import unrounded_logits
 from pathways.models.prompter import Sight
 from pathways.models.spec import ModelSpec
 
@@ -35,6 +37,9 @@ class Family:
     def __init__(self, network: Any) -> None:
         self.network = network.eval()
         self.decoder = network.get_decoder()
+        if network.dtype != torch.float32:
+            head = network.get_output_embeddings()
+            head.forward = partial(unrounded_logits, head)
 
     @classmethod
     def processor_options(cls, spec: ModelSpec, processor: Any) -> dict[str, Any]:
@@ -43,9 +48,9 @@ class Family:
 
     @classmethod
     def tiles(cls, sight: Sight, processor: Any) -> torch.Tensor:
-        """The processed picture as [tiles, 3, height, width], still normalised."""
+        """The processed picture as [tiles, 3, height, width], still normalised. None, if it is cut into patches."""
         pixels = sight.inputs["pixel_values"]
-        return pixels.reshape(-1, *pixels.shape[-3:])
+        return pixels.reshape(-1, *pixels.shape[-3:]) if pixels.ndim > 3 else pixels[:0]
 
     @property
     def is_known(self) -> bool:

@@ -1,4 +1,4 @@
-"""Half precision on CPUs that have no instructions for it."""
+"""Matrix products in half precision: an exact output head, and speed on CPUs that lack the instructions."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -33,6 +33,15 @@ class Widening(TorchFunctionMode):
         if function in WIDENED and args:
             return function(*map(_wide, args), **{key: _wide(value) for key, value in kwargs.items()}).to(args[0].dtype)
         return function(*args, **kwargs)
+
+
+def unrounded_logits(head: torch.nn.Linear, states: torch.Tensor) -> torch.Tensor:
+    """The head's output in float32. bfloat16 steps by 1/8 between 16 and 32, which moves a probability by up to 6%."""
+    states = states.to(head.weight.device)
+    if not states.is_cuda:
+        return _linear(states.float(), head.weight, head.bias)
+    logits = torch.mm(states.flatten(0, -2), head.weight.T, out_dtype=torch.float32).view(*states.shape[:-1], -1)
+    return logits if head.bias is None else logits + head.bias
 
 
 def _linear(input: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None) -> torch.Tensor:

@@ -59,4 +59,4 @@ def combine(parts: Iterable[pd.DataFrame]) -> pd.DataFrame:
 
 
 def read_summary(folder: Folder) -> pd.DataFrame:
-    return pd.read_csv(folder.summary, dtype={"layer": "Int64"}, float_precision="round_trip")
+    return pd.read_csv(folder.summary, dtype={"layer": "Int64"})

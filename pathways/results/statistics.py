@@ -1,6 +1,6 @@
 """From records to a summary: means with 95% bootstrap intervals, resampled by unit (a photo or a drawn pair)."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -18,7 +18,7 @@ Floats = NDArray[np.float64]
 
 def summarise(records: pd.DataFrame, metrics: Iterable[Metric], seed: int) -> pd.DataFrame:
     """A condition in which no row counts gets one row, with no layer, no value and n = 0."""
-    unit = pd.factorize(records["unit"], sort=True)[0]
+    unit, units = pd.factorize(records["unit"], sort=True)
     by_series = records.groupby(["condition", "layer"], sort=False, dropna=False)
     series, names = by_series.ngroup().to_numpy(), list(by_series.size().index)
     first_of_example = ~records["example"].duplicated().to_numpy()
@@ -35,7 +35,7 @@ def summarise(records: pd.DataFrame, metrics: Iterable[Metric], seed: int) -> pd
         shape = (unit.max() + 1, len(labels))
         cell = (unit * len(labels) + column)[counted]
         sums, counts = (np.bincount(cell, w, shape[0] * shape[1]).reshape(shape) for w in (values[counted], None))
-        estimates, sizes = _estimates(sums, counts.astype(float), seed), counts.sum(axis=0)
+        estimates, sizes = _estimates(sums, counts.astype(float), units, seed), counts.sum(axis=0)
         for condition in dict.fromkeys(condition for condition, _ in labels):
             scored = [
                 (metric.name, *label, *estimates[i], sizes[i])
@@ -57,7 +57,7 @@ def counts(records: pd.DataFrame, metrics: Iterable[Metric]) -> tuple[int, dict[
     return kept, {"answered_wrongly": everyone - correct, "denominator_not_positive": correct - kept}
 
 
-def _estimates(sums: Floats, counts: Floats, seed: int) -> Floats:
+def _estimates(sums: Floats, counts: Floats, units: pd.Index, seed: int) -> Floats:
     """From [units, series] to [series, (mean, low, high)]. A series resamples only the units that count in it."""
     estimates = np.full((sums.shape[1], 3), np.nan)
     alike = defaultdict(list)
@@ -66,10 +66,28 @@ def _estimates(sums: Floats, counts: Floats, seed: int) -> Floats:
             alike[present.tobytes()].append(series)
     for pattern, members in alike.items():
         block = np.ix_(np.frombuffer(pattern, dtype=bool), np.array(members))
-        weights = _resamples(len(block[0]), seed)
+        weights = _weights(units[block[0].ravel()], seed)
         estimates[members, 0] = sums[block].sum(axis=0) / counts[block].sum(axis=0)
         estimates[members, 1:] = np.percentile(weights @ sums[block] / (weights @ counts[block]), [2.5, 97.5], axis=0).T
     return estimates
+
+
+def _weights(units: Iterable[str], seed: int) -> Floats:
+    """[resamples, units]: how often each unit counts.
+
+    A unit `a+b` is a pair of two photos. A photo that is in several units is drawn once for all of them, and a pair of
+    two such photos counts by the product of their draws, as in the bootstrap for dyadic data.
+    """
+    members = [unit.split("+") for unit in units]
+    uses = Counter(photo for photos in members for photo in photos)
+    drawn_by = [[photo for photo in photos if uses[photo] > 1] or photos[:1] for photos in members]
+    column = {photo: index for index, photo in enumerate(sorted({photo for photos in drawn_by for photo in photos}))}
+    draws = _resamples(len(column), seed)
+    weights = draws[:, [column[photos[0]] for photos in drawn_by]]
+    for index, photos in enumerate(drawn_by):
+        if len(photos) > 1:
+            weights[:, index] *= draws[:, column[photos[1]]]
+    return weights[weights.any(axis=1)]
 
 
 @lru_cache(maxsize=4)

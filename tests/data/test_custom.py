@@ -167,6 +167,7 @@ def test_all_problems_are_listed_together(folder):
         ("i,img/gone.png,Q?,x,,,", f"{folder}/img/gone.png is missing"),
         ("j,img/broken.png,Q?,x,,,", f"{folder}/img/broken.png is not an image"),
         ("k,img/a.png,Well, what?,x,,,", "more cells than the header has"),
+        ("q,img/a.png,Left, or right?,,,", "answer 'or right?' looks like the end of the question"),
         ("l,img/a.png,Q?,#N/A,,,", "answer is the spreadsheet error #N/A"),
         ("m,img/a.png,Q?\0,x,,,", "question holds the unprintable character U+0000"),
         ("n,img/a.png,Q?,x,x y,,", "options holds only 'x y'"),
@@ -218,7 +219,7 @@ def test_skip_missing_keeps_ids_and_the_answer_set(folder):
 
 def test_skip_missing_hides_neither_damage_nor_an_empty_dataset(folder):
     assert "not an image" in message(folder, CLEAN + "img/broken.png,Q?,x", skip_missing=True)
-    assert "nothing to run" in message(folder, CLEAN.replace("img/", "gone/"), skip_missing=True)
+    assert "none of its photos" in message(folder, CLEAN.replace("img/", "gone/"), skip_missing=True)
 
 
 def test_the_path_must_name_a_file(tmp_path):

@@ -149,8 +149,8 @@ def test_the_self_check_passes_rounding_and_stops_a_wrong_pass(tiny, bench_of, d
     bench = bench_of(tiny("smolvlm"), dtype=dtype)
     batch = Batch.of([Variant(bench.query(0)), Variant(bench.query(1))], bench.prompter)
     logits = Fast(bench.model).prepare(batch)()
-    assert logits.dtype == getattr(torch, dtype)
-    assert selfcheck.replay(bench.model, batch, logits, [0, 1]) < selfcheck.TOLERANCE[logits.dtype] / 2
+    assert not torch.equal(logits, logits.bfloat16().float()), "the logits were rounded"
+    assert selfcheck.replay(bench.model, batch, logits, [0, 1]) < selfcheck.TOLERANCE[getattr(torch, dtype)] / 2
     with pytest.raises(selfcheck.SelfCheckFailed):
         selfcheck.replay(bench.model, batch, logits.flip(0), [0])
 

@@ -6,6 +6,7 @@ import sys
 import pandas as pd
 import pytest
 import yaml
+from PIL import Image
 from safetensors.torch import load_file, save_file
 
 from pathways.cli import main
@@ -85,6 +86,11 @@ def test_no_eligible_pair_gives_n_0_and_says_why(run, cells, capsys):
         ("intervention.routes=[image_to_last]", "no setting intervention.routes. Did you mean groups?"),
         ("intervention=knockout intervention.routes=[image-last]", "written like image_to_last"),
         ("intervention=knockout intervention.routes=[last_to_image]", "blocks nothing"),
+        ("intervention=knockout intervention.routes=[last_to_last]", "blocks nothing"),
+        ("intervention=knockout intervention.routes=[template_to_image]", "blocks nothing"),
+        ("protocol.instruction='{option}'", "the only field is {options}"),
+        ("layers=744", "put a range in quotes"),
+        ("~dataset", "dataset must be a member"),
         ("dataset=vsr task=recognition", "vsr is a relations dataset"),
         ("dataset=custom", "dataset.path"),
         ("dataset=vsr data_dir=/no/such/folder", "pathways fetch vsr"),
@@ -152,6 +158,48 @@ def test_a_failed_self_check_stops_the_run_and_saves_nothing(run, cells, capsys,
     assert not any(cell.finished or cell.saved_parts() for cell in cells())
 
 
+def test_a_self_check_that_could_not_run_has_not_passed(run, cells, monkeypatch):
+    from pathways.engine.reference import Reference
+
+    monkeypatch.setattr(Reference, "_run", lambda *_: 1 / 0)
+    assert run("limit=2", "protocol=open,choices") == 1
+    assert not any(cell.finished or cell.saved_parts() for cell in cells())
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_the_self_check_catches_an_engine_that_patches_the_wrong_layer(dtype, run, tmp_path, capsys, monkeypatch):
+    from pathways.engine import plan
+
+    edits = plan._edits
+    monkeypatch.setattr(plan, "_edits", lambda *given: (edits(*given)[0][::-1], edits(*given)[1]))
+    table = write_table(
+        tmp_path,
+        ["red.png,What?,red,blue.png,blue"],
+        "image,question,answer,counterfactual_image,counterfactual_answer",
+    )
+    assert run(*table, f"model.dtype={dtype}") == 1
+    assert "self-check failed" in capsys.readouterr().err
+
+
+def test_a_picture_that_the_processor_refuses_is_named_before_weights_load(run, tiny, tmp_path, capsys, no_weights):
+    table = write_table(tmp_path, ["red.png,What?,red", "blue.png,What?,blue"])
+    Image.new("RGB", (1000, 4)).save(tmp_path / "blue.png")
+    assert run(*table, "intervention=baseline", "model=qwen3vl", f"model.path={tiny('qwen3vl')}") == 1
+    assert "Example 1: qwen3vl cannot take a picture of 1000 × 4 pixels" in capsys.readouterr().err
+
+
+def test_a_first_token_that_answers_share_is_reported(run, cells, tmp_path, capsys):
+    table = write_table(tmp_path, ["red.png,What?,\u0131b", "blue.png,What?,ic"])
+    assert run(*table, "intervention=baseline") == 0
+    assert "'I' begins ic and \u0131b" in capsys.readouterr().out
+    assert cells()[0].read_run()["shared_tokens"] == {"I": ["ic", "\u0131b"]}
+
+
+def test_a_patch_is_named_after_its_groups(tiny):
+    [cell] = make_cells(Composer([f"model.path={tiny()}", "intervention=patch_text", "intervention.groups=[image]"]))
+    assert cell.manifest.intervention == "patch_image"
+
+
 def test_nan_is_never_averaged(run, tiny, tmp_path, capsys):
     folder = shutil.copytree(tiny(), tmp_path / "model")
     weights = load_file(folder / "model.safetensors")
@@ -183,6 +231,7 @@ def test_the_hash_covers_what_changes_a_number(tiny):
         "intervention=patch_text",
         "model.dtype=bfloat16",
         "model.tiles=true",
+        "model._target_=pathways.models.family.Family",
         f"model.path={tiny(seed=1)}",
     ]
     assert len({hash_of(tiny), *(hash_of(tiny, change) for change in changes)}) == len(changes) + 1

@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -27,6 +29,24 @@ def test_asking_about_a_photo_ten_times_does_not_narrow_the_interval():
     values, units = list(np.linspace(0, 1, 30)), [f"photo {number}" for number in range(30)]
     once, often = (summarise(records(values * n, units * n), [SCORE], seed=0).iloc[0] for n in (1, 10))
     assert (often.low, often.high, often.n) == (pytest.approx(once.low), pytest.approx(once.high), 300)
+
+
+@pytest.mark.parametrize(("unit", "fewest", "most"), [("{}+{}", 82, 100), ("pair {} {}", 0, 70)])
+def test_pairs_that_share_photos_cover_the_truth_only_if_photos_are_resampled(unit, fewest, most):
+    rng, pairs, covered = np.random.default_rng(0), list(combinations(range(11), 2)), 0
+    for quality in rng.random((100, 11)):
+        frame = records([(quality[a] + quality[b]) / 2 for a, b in pairs], [unit.format(*pair) for pair in pairs])
+        [row] = summarise(frame, [SCORE], seed=0).itertuples()
+        covered += row.low <= 0.5 <= row.high
+    assert fewest <= covered <= most
+
+
+def test_pairs_of_photos_of_their_own_are_independent():
+    values = list(np.linspace(0, 1, 9))
+    alone, paired = (
+        summarise(records(values, [form.format(n) for n in range(9)]), [SCORE], 0) for form in ("{}", "{0}+x{0}")
+    )
+    pd.testing.assert_frame_equal(alone, paired)
 
 
 def test_wrong_answers_and_missing_scores_are_dropped_and_counted():
