@@ -84,7 +84,7 @@ def lay_out(chart: Chart) -> Figure:
 
 def _draw_panel(axes: Axes, panel: Panel, protocols: list[str]) -> None:
     above: dict[str, Any] = {"xy": (0, 1), "xycoords": "axes fraction", "textcoords": "offset points"}
-    facts = textwrap.wrap(" · ".join(filter(None, panel.facts)), 54, max_lines=3, placeholder="…")
+    facts = textwrap.wrap(" · ".join(filter(None, panel.facts)), 49, max_lines=3, placeholder="…")
     axes.annotate("\n".join(facts), xytext=(0, 4), size=7, color=NEUTRAL, va="bottom", **above)
     axes.annotate(_fitted(panel.title, 0.8 * PANEL_WIDTH), xytext=(0, 9 + 8.5 * len(facts)), size=9.5, **above)
     if panel.explanation:

@@ -69,6 +69,11 @@ class Evidence:
             caveats.add(Caveat.UNFILTERED)
         return Series(metric, condition, self._summary(runs).get((metric, condition), []), runs, frozenset(caveats))
 
+    def partial_pool(self, series: Series) -> str:
+        """Names its datasets, if the paper pools more."""
+        labels = ", ".join(self.model.runs[run].data.label for run in series.runs)
+        return f"only {labels}" if Caveat.DATASETS in series.caveats else ""
+
     def _summarise(self, runs: tuple[Run, ...]) -> Summary:
         manifest = runs[0].manifest
         if len(runs) == 1 and len(runs[0].study.parts) == 1:

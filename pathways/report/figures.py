@@ -85,7 +85,8 @@ def _curves(evidence: Evidence, scope: Scope, protocols: Sequence[Protocol]) -> 
         label: {group: s.estimates for group, s in groups.items() if s.estimates} for label, groups in found.items()
     }
     sizes = "; ".join(f"{label}: {_size(groups.values())}" for label, groups in found.items())
-    return Panel(scope.title, _depth(every), [sizes, _caveats(every)], curves=curves, explanation=_explanation(every))
+    facts = [sizes, _caveats(every), *filter(None, dict.fromkeys(map(evidence.partial_pool, every)))]
+    return Panel(scope.title, _depth(every), facts, curves=curves, explanation=_explanation(every))
 
 
 def _outcomes(evidence: Evidence, scopes: list[Scope], protocol: Protocol) -> Iterator[Panel]:

@@ -51,12 +51,18 @@ class _Case:
         if not (some := curve or together):
             return NOT_RUN
         by_layer, at_once = self._bounds(curve, "text"), self._bounds(together, "text at all layers")
+        at_once += self._following("text")
         if not by_layer + at_once:
             return Finding(UNDECIDED, why_empty(some))
-        image = self._bounds(self._series("patch", "restoration", "image"), "image")
-        image += self._bounds(self._series("patch_text_all_layers", "follows_image", "text"), "follows the image")
+        image = self._bounds(self._series("patch", "restoration", "image"), "image") + self._following("image")
         every_layer = bool(at_once) or len(by_layer) == some.runs[0].manifest.depth
         return rules.used(by_layer + at_once, image, every_layer=every_layer)
+
+    def _following(self, side: str) -> list[Bound]:
+        """Only of pairs answered correctly: a model that always says the same follows one side by luck."""
+        if self._evidence.model.counts_wrong_answers:
+            return []
+        return self._bounds(self._series("patch_text_all_layers", f"follows_{side}", "text"), f"follows the {side}")
 
     def _needed(self, *routes: str) -> Finding:
         found = {route.replace("_to_", " → "): self._series("knockout", "accuracy_delta", route) for route in routes}

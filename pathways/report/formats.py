@@ -20,6 +20,7 @@ LATEX = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "*": "{*}"}
+    | {"`": r"\textasciigrave{}"}
     | {"−": "$-$", "→": r"$\to$", "–": "--", "“": "``", "”": "''", "·": r"$\cdot$"}
 )
 
@@ -103,4 +104,5 @@ def _markdown(text: str) -> str:
 
 
 def _latex(text: str) -> str:
-    return _one_line(text).translate(LATEX)
+    """Empty braces keep TeX from joining two hyphens, quotes or commas into another sign."""
+    return "{}".join(part.translate(LATEX) for part in re.split(r"(?<=([-',]))(?=\1)", _one_line(text))[::2])

@@ -163,6 +163,7 @@ results: # by checkpoint and table, in the paper's units. A column is protocol/m
         “now”: [0, 400, 0]
         Answer in the top 5: [null, 0, 295]
         Answered correctly: [400, 0, 400]
+        "N": [400, 400, 400]
     table10:
       columns: [open/n, open/accuracy]
       rows:

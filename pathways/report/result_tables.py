@@ -53,7 +53,10 @@ ON_FOLLOWING = "The text comes from the counterfactual at every layer, and the i
 ON_RECOVERY = "Accuracy when the picture is meaningless and the text is patched from the real one at every layer."
 ON_VSR = " As in the paper, the natural relations leave out VSR."
 ON_KNOCKOUTS = "The change in accuracy, in points, when attention along a route is blocked."
-ON_PAIRS = "N counts both pictures of each pair. In the natural spatial sets, the second is the mirror image."
+ON_PAIRS = (
+    "N counts both pictures of each pair. In the natural spatial sets, the second is the mirror image, and the answer "
+    "set is just left and right."
+)
 
 
 def result_tables(evidence: Evidence) -> Iterator[Table]:
@@ -67,7 +70,7 @@ def _layouts(evidence: Evidence) -> list[Layout]:
     accuracies = [ACCURACY, EITHER, NO_IMAGE]
     noise = [replace(RECOVERED[0], title="Accuracy (%)"), RESTORED]
     deltas = [
-        Measure(route, route.replace("_to_", " → "), "knockout", "accuracy_delta", route, style="+z.1f")
+        Measure(route, route.replace("_to_", " → "), "knockout", "accuracy_delta", route, style="+.1f")
         for route in sorted(evidence.conditions("knockout"))
         if route != BASELINE
     ]
@@ -117,9 +120,11 @@ def _entries(evidence: Evidence, layout: Layout, scope: Scope, protocol: Protoco
             continue
         theirs = {} if Caveat.OTHER_DATA in series.caveats else printed.get(scope.key, {})
         n = series.estimates[0].n * layout.images_per_item if series.estimates else 0
+        pool = evidence.partial_pool(series)
         if not entries:
-            entries["N"] = Entry(n, ",d", paper=theirs.get("n"), remark="" if n else why_empty(series))
-        remark = f"n = {n:,}" if n and n != entries["N"].value else ""
+            entries["N"] = Entry(n, ",d", paper=theirs.get("n"), remark=pool if n else why_empty(series))
+        own = [f"n = {n:,}" if n != entries["N"].value else "", pool if pool != entries["N"].remark else ""]
+        remark = "; ".join(filter(None, own)) if n else ""
         entries[measure.title] = replace(_entry(series, measure), n=n, paper=theirs.get(measure.key), remark=remark)
     return entries
 

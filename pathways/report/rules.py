@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 FEWEST_UNITS = 10
 MOSTLY, LITTLE = 0.5, 0.2
-"""Of restoration."""
+"""Of restoration, or of the answers that follow one side."""
 DROP = 0.05
 """The smallest loss of accuracy that counts."""
 RECOVERED, GAINED = 0.7, 0.1
@@ -41,23 +41,24 @@ NOT_RUN = Finding("not run")
 
 
 def used(text: Sequence[Bound], image: Sequence[Bound], *, every_layer: bool) -> Finding:
-    """`text` holds the restoration of every text patch, and `image` every sign that the image decides the answer."""
-    peak = max(text, key=lambda bound: bound.low)
-    if few := _too_few(peak):
+    """Each holds every sign that its side decides the answer. A small sample may cast doubt, but proves nothing."""
+    if few := _too_few(max(text, key=lambda bound: bound.units)):
         return few
+    peak, highest = max(text, key=_proven), max(text, key=lambda bound: bound.high)
     if peak.low > MOSTLY:
         return Finding("text-mediated", str(peak))
+    if peak.low > LITTLE:
+        capped = every_layer and highest.high < MOSTLY
+        return Finding("partly text-mediated" if capped else "at least partly text-mediated", str(peak))
     if not every_layer:
         return Finding(UNDECIDED, f"{peak}; some layers were not run")
-    if peak.low > LITTLE:
-        return Finding("partly text-mediated", str(peak))
-    highest = max(text, key=lambda bound: bound.high)
     if highest.high >= LITTLE:
         return Finding(UNDECIDED, str(highest))
     if not image:
         return Finding(UNDECIDED, f"{highest}; the image was not patched")
-    strongest = max(image, key=lambda bound: bound.low)
-    return Finding("direct" if strongest.low > MOSTLY else UNDECIDED, f"{highest}; {strongest}")
+    strongest = max(image, key=_proven)
+    verdict = "direct" if strongest.low > MOSTLY else UNDECIDED
+    return _too_few(strongest) or Finding(verdict, f"{highest}; {strongest}")
 
 
 def needed(changes: Mapping[str, Bound | None], accuracy: Bound, guessing: float) -> Finding:
@@ -83,6 +84,10 @@ def sufficient(accuracy: Bound, gain: Bound) -> Finding:
     if accuracy.high < RECOVERED:
         return Finding("no", str(accuracy))
     return Finding("yes" if accuracy.low > RECOVERED and gain.low > GAINED else UNDECIDED, f"{accuracy}; {gain}")
+
+
+def _proven(bound: Bound) -> tuple[bool, float]:
+    return bound.units >= FEWEST_UNITS, bound.low
 
 
 def _too_few(*bounds: Bound) -> Finding | None:

@@ -42,7 +42,8 @@ class Entry:
     def _written(self, value: float | str) -> str:
         if isinstance(value, str):
             return value
-        return format(value, self.style).replace("-", "−") if value else format(0, self.style).lstrip("+")
+        text = format(value, self.style)
+        return text.replace("-", "−") if text.strip("+-0.") else text.lstrip("+-")  # what rounds to 0 has no sign
 
 
 Row = dict[str, str | Entry]

@@ -38,7 +38,7 @@ def _rows(series: Series, printed: dict[str, dict[str, float]]) -> Iterator[Row]
     records = series.runs[0].records("eligible", *columns).query("eligible and condition == 'noise'")
     tops = {name: Counter(_quoted(top[0]) for top in records[f"{prefix}top_tokens"]) for name, prefix in PASSES.items()}
     common = [token for token, _ in sum(tops.values(), Counter()).most_common(MOST_TOKENS)]
-    tokens = dict.fromkeys(common + [label for label in printed if label not in CHECKS])
+    tokens = dict.fromkeys(common + [label for label in printed if label not in (*CHECKS, "N")])
 
     counts = {token: [top[token] for top in tops.values()] for token in tokens}
     counts["Any other token"] = [len(records) - sum(top[token] for token in tokens) for top in tops.values()]

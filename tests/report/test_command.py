@@ -5,6 +5,8 @@ import sys
 import pytest
 
 from pathways.cli import main
+from pathways.report.formats import as_latex
+from pathways.report.table import Table
 from pathways.results.result import read_summary
 from tests.report.constructed import first, read_csv, write_cell
 
@@ -50,6 +52,11 @@ def test_names_stay_text_in_latex(hostile):
     latex = next(hostile.glob("*/table4.tex")).read_text()
     assert r"\$\textbackslash{}frac\{\$ \& 5\%\_\#" in latex
     assert r"\textbackslash{}input\{x\} \$\textasciicircum{}\$ & custom & 100 & $-$25.0" in latex
+
+
+def test_latex_joins_no_characters_of_a_name():
+    latex = as_latex(Table("t", "", "", [{"Data": "a---b ?`c'' 1–2"}]), "")
+    assert r"a-{}-{}-b ?\textasciigrave{}c'{}' 1--2" in latex
 
 
 def test_the_page_stands_alone_in_a_browser(hostile, tmp_path):

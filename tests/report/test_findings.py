@@ -20,6 +20,8 @@ def curves(text, image=1.0):
     [
         ({"restoration": curves(0.9)}, "text-mediated"),
         ({"restoration": curves(0.35)}, "partly text-mediated"),
+        ({"restoration": curves(0.35), "layers": [2]}, "at least partly text-mediated"),
+        ({"restoration": curves(0.75), "n": 10}, "at least partly text-mediated"),
         ({"restoration": curves(0.0)}, "direct"),
         ({"restoration": curves(0.2)}, "undecided"),
         ({"restoration": curves(0.0, image=0.3)}, "undecided"),
@@ -50,6 +52,31 @@ def test_direct_needs_evidence_about_the_image(tmp_path):
 def test_patching_all_layers_at_once_decides_alone(tmp_path, restored, verdict):
     write_cell(tmp_path, "patch_text_all_layers", restoration=restored, predicts_base=not restored)
     assert verdicts(tmp_path)[0] == verdict
+
+
+def test_answers_that_follow_the_text_are_not_direct_however_little_is_restored(tmp_path):
+    write_cell(tmp_path, "patch", restoration=curves(0.08))
+    write_cell(tmp_path, "patch_text_all_layers", restoration=0.08, predicts_donor=True, predicts_base=False)
+    assert verdicts(tmp_path)[0] == "text-mediated"
+
+
+@pytest.mark.parametrize("follows_text", [True, False])
+def test_following_proves_nothing_where_wrong_answers_count(tmp_path, follows_text):
+    sides = {"predicts_donor": follows_text, "predicts_base": not follows_text}
+    write_cell(tmp_path, "patch_text_all_layers", settings={"require_correct": False}, **sides)
+    assert verdicts(tmp_path)[0] == "undecided"
+
+
+def test_a_small_sample_does_not_hide_a_large_one(tmp_path):
+    write_cell(tmp_path, "patch", restoration=curves(0.6))
+    write_cell(tmp_path, "patch_text_all_layers", n=9, restoration=1.0)
+    assert verdicts(tmp_path)[0] == "text-mediated"
+
+
+def test_direct_needs_enough_image_patches_too(tmp_path):
+    write_cell(tmp_path, "patch_text")
+    write_cell(tmp_path, "patch_image", n=7, restoration=1.0)
+    assert verdicts(tmp_path)[0] == "undecided"
 
 
 def loses(route, count):

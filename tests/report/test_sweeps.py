@@ -13,6 +13,15 @@ CELLS |= {"table10": 21, "table11": 10, "table12": 20, "table13": 20, "table14":
 CELLS |= {"figure4": 11, "figure5": 4, "figure9": 2, "figure10": 6, "figure11": 3, "figure12": 3, "figure13": 3}
 CELLS |= {"figure14": 22, "figure15": 11, "figure16": 11}
 
+# Drawing each cell's own figure, which the report does not read, would be most of a tiny cell's time.
+WITHOUT_CELL_FIGURES = """
+import runpy, sys
+from pathways.report import cell_figure
+cell_figure.save_figure = lambda result, path: path.touch()
+del sys.argv[0]
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
+
 
 def grid(*arguments):
     return {frozenset(overrides) for overrides in Composer(["-m", "-cn", *arguments]).grid()}
@@ -60,7 +69,8 @@ def data_dir(tmp_path):
 def test_the_whole_paper_runs_and_is_reported(hub_cache, data_dir, tmp_path):
     out = tmp_path / "out"
     sweep = ["-m", "-cn", "pathways_paper", "limit=1", "require_correct=false", f"data_dir={data_dir}"]
-    subprocess.run([sys.executable, ROOT / "launch.py", *sweep, f"output_dir={out}"], env=hub_cache, check=True)
+    launch = [sys.executable, "-c", WITHOUT_CELL_FIGURES, ROOT / "launch.py"]
+    subprocess.run([*launch, *sweep, f"output_dir={out}"], env=hub_cache, check=True)
     command = "import sys; from pathways.cli import main; sys.exit(main(sys.argv[1:]))"
     said = subprocess.run([sys.executable, "-c", command, "report", out], check=True, capture_output=True, text=True)
     assert said.stdout.startswith("Report: "), "it names no problem"

@@ -26,6 +26,22 @@ def test_natural_rows_pool_examples_and_not_means(tmp_path):
     assert row_of(tables["table7"], Data="VG_QA_one")["open: Accuracy (%)"].value == pytest.approx(100 / 11.6)
 
 
+def test_a_partial_pool_names_its_datasets(tmp_path):
+    write_cell(tmp_path, "baseline", "coco_one", n=30)
+    write_cell(tmp_path, "no_image", "vg_one", n=30)
+    write_cell(tmp_path, "patch", "vg_one", n=30)
+    section = only_section(tmp_path)
+    [row] = section.tables["table1"].rows
+    remarks = [row[f"open: {column}"].remark for column in ("N", "Accuracy (%)", "No image (%)")]
+    assert remarks == ["only COCO_one", "", "only VG_QA_one"]
+    assert section.charts[0].panels[0].facts[-1] == "only VG_QA_one"
+
+
+def test_a_loss_that_rounds_to_zero_is_no_gain(tmp_path):
+    write_cell(tmp_path, "knockout", "coco_one", correct_delta=lambda records: -1.0 * (records["order"] == 0))
+    assert only_section(tmp_path).tables["table12"].rows[0]["image → text"].text == "0.0"
+
+
 def test_a_photo_in_two_datasets_is_one_unit(tmp_path):
     for dataset, correct in ("coco_two", True), ("vsr", False):
         write_cell(tmp_path, "baseline", dataset, n=30, correct=correct, unit=lambda records: records["example"])
@@ -110,7 +126,7 @@ def test_table9_counts_top_tokens_on_noise(tmp_path):
     assert patched["“\\n”"] == (10, None)
     assert patched["“right”"] == (0, 1)
     assert patched["Answer in the top 5"] == (7, 295)
-    assert (patched["Any other token"][0], patched["N"][0]) == (0, 40)
+    assert (patched["Any other token"], patched["N"]) == ((0, None), (40, 400))
 
 
 @pytest.mark.parametrize(
