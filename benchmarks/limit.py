@@ -10,6 +10,7 @@ from torch.overrides import TorchFunctionMode
 
 from benchmarks.peers import now
 from pathways.engine.batch import Batch, executing
+from pathways.engine.outline import outline
 from pathways.engine.plan import make_plan
 from pathways.models.family import Family
 from pathways.models.kernels import Widening, best_kernels
@@ -30,14 +31,15 @@ def operations_per_second(device: torch.device, dtype: torch.dtype) -> float:
 
 def operations(model: Family, batch: Batch) -> float:
     """Of matrix products alone: the vision encoder's, and each planned row's, with its causal attention."""
-    plan, config = make_plan(batch, len(model.layers), model.injected_layers), model.decoder.config
-    starts, sizes = np.array([(source.segment.start, len(source.segment.tokens)) for source in plan.sources]).T
+    shape, sources = outline(batch, len(model.layers))
+    plan, config = make_plan(shape, model.injected_layers), model.decoder.config
+    starts, sizes = np.array([(source.segment.start, len(source.segment.tokens)) for source in sources]).T
     weights = sum(weight.numel() for weight in model.layers[0].parameters())
     per_source = sizes * (2 * weights + 4 * config.num_attention_heads * config.head_dim * (starts + (sizes + 1) / 2))
     decoder = sum(per_source[layer.source[layer.own]].sum() for layer in plan.layers)
     logits = 2 * len(plan.layers[-1].own) * model.network.get_output_embeddings().weight.numel()
     with executing(model, "sdpa"), _Counting() as vision:
-        model.encode([plan.sources[0].prompt.sight])
+        model.encode([sources[0].prompt.sight])
     return float(decoder + logits + vision.operations * batch.pictures)
 
 

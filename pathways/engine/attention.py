@@ -32,7 +32,7 @@ class PackedAttention:
             output: torch.Tensor = layer(states[None, rows], position_embeddings=(cos[None, rows], sin[None, rows]))
             return output[0]
 
-        step_rows = len(self.packing.view)
+        step_rows = len(self.packing.step)
         running = _running.set(self)
         try:
             if step_rows < len(states):  # these stop once their keys and values exist, before the costly MLP
@@ -75,7 +75,7 @@ class PackedAttention:
         """[tiles, queries, keys]: earlier nodes in a row's view, its own node up to itself, and always itself."""
         rows, queries, keys = self.packing, tiles.queries[:, :, None], tiles.keys[:, None, :]
         slots = rows.slot[keys].expand(-1, queries.shape[1], -1)
-        in_view = rows.view[tiles.queries].gather(2, slots) == rows.node[keys]
+        in_view = rows.view[rows.step[tiles.queries]].gather(2, slots) == rows.node[keys]
         ahead = rows.offset[keys] - rows.offset[queries]
         own = (ahead == 0) | (in_view & (ahead < 0))
         return torch.where(rows.node[keys] == rows.node[queries], own, in_view) & (keys != PADDING)

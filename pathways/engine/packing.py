@@ -6,7 +6,8 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from pathways.engine.plan import HIDDEN, Ints, LayerPlan, Plan
+from pathways.engine.outline import HIDDEN, Ints
+from pathways.engine.plan import LayerPlan, Plan
 
 TILE_ROWS = 128
 KEY_ALIGNMENT = 16
@@ -38,23 +39,25 @@ class Packing(NamedTuple, Generic[Index]):
     slot: Index
     offset: Index
     """[rows]: the row's node, that node's slot, and the row's number within it."""
+    step: Index
+    """[rows of steps]"""
     view: Index
-    """[rows of steps, slots]"""
+    """[steps, slots]"""
     calls: list[Tiles[Index]]
 
 
 @dataclass(frozen=True)
 class PackedPlan:
-    plan: Plan
     layers: list[Packing[Ints]]
+    finals: Ints
+    """[variants]: rows of the last layer's output, where every step is one last token."""
 
     @property
     def peak_rows(self) -> int:
         return max(len(layer.state) for layer in self.layers)
 
 
-def pack(plan: Plan, keys_per_call: int) -> PackedPlan:
-    lengths = np.array([len(source.segment.tokens) for source in plan.sources])
+def pack(plan: Plan, lengths: Ints, keys_per_call: int) -> PackedPlan:
     source_starts = state_starts = _starts(lengths)
     layers = []
     for layer in plan.layers:
@@ -73,12 +76,13 @@ def pack(plan: Plan, keys_per_call: int) -> PackedPlan:
                 node=node,
                 slot=layer.slot[node],
                 offset=offset,
-                view=layer.view[step],
+                step=step,
+                view=layer.view,
                 calls=list(_calls(tile, key, len(step), keys_per_call)),
             )
         )
         state_starts = starts
-    return PackedPlan(plan, layers)
+    return PackedPlan(layers, plan.finals)
 
 
 def _tile_keys(layer: LayerPlan, step: Ints, offset: Ints, starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:

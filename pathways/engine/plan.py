@@ -1,6 +1,6 @@
 """Finds the distinct states that a batch of variants needs, so that none is computed twice.
 
-A prompt is a row of *slots*, one per segment. In each layer:
+In each layer:
 
 - a *node* is a state standing at a place in a prompt. That fixes its keys and values.
 - a *step* is a node together with the nodes that it may see. That fixes its output, which is a state.
@@ -9,27 +9,12 @@ Equal nodes get one number, and so do equal steps. A patch only swaps a step's n
 only hides nodes. Walking back from the last tokens then drops all that nobody reads. Every saving follows from this.
 """
 
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from pathways.engine.batch import Batch
-from pathways.engine.edits import Patch, Variant
-from pathways.models.prompter import Prompt, Segment
+from pathways.engine.outline import HIDDEN, Ints, Outline
 from pathways.models.query import GROUPS
-
-Ints = NDArray[np.int64]
-HIDDEN = -1
-
-
-class Source(NamedTuple):
-    """A distinct segment, with one of the prompts that hold it. Its embeddings are a state before layer 0."""
-
-    prompt: Prompt
-    segment: Segment
 
 
 class LayerPlan(NamedTuple):
@@ -45,31 +30,23 @@ class LayerPlan(NamedTuple):
     """[steps, slots]: the node that it sees in each slot, or HIDDEN."""
 
 
-@dataclass(frozen=True)
-class Plan:
-    sources: list[Source]
+class Plan(NamedTuple):
     layers: list[LayerPlan]
     finals: Ints
     """[variants]: the step of the last layer that gives each variant's logits."""
 
 
-def make_plan(batch: Batch, depth: int, injected_layers: int) -> Plan:
-    donors = (Variant(donor) for variant in batch.variants for donor in variant.donors)
-    variants = _numbered([*batch.variants, *donors])
-    sources, source, place, group = _slots([batch.prompts[variant.query] for variant in variants])
-    taken_from, visible = _edits(variants, group, depth)
-    slots = np.arange(source.shape[1])
-    injects = np.where(group == GROUPS.index("image"), source, HIDDEN)
-
+def make_plan(outline: Outline, injected_layers: int) -> Plan:
+    source, slots = outline.source, np.arange(outline.source.shape[1])
+    injects = np.where(outline.group == GROUPS.index("image"), source, HIDDEN)
     state, layers = source, []
-    for layer in range(depth):
-        node, nodes = distinct(state, place, *([injects] if 0 < layer <= injected_layers else []))
-        view = np.where(visible[layer], node[:, None, :], HIDDEN)
+    for layer, (visible, taken_from) in enumerate(zip(outline.visible, outline.taken_from, strict=True)):
+        node, nodes = distinct(state, outline.place, *([injects] if 0 < layer <= injected_layers else []))
+        view = np.where(visible, node[:, None, :], HIDDEN)
         step, steps = distinct(*np.moveaxis(view, -1, 0), node)
         layers.append(LayerPlan(state[nodes], source[nodes], nodes[1], node[steps], view[steps]))
-        state = step[taken_from[layer], slots]
-    finals = state[group == GROUPS.index("last")][: len(batch.variants)]
-    return Plan(sources, *_pruned(layers, finals))
+        state = step[taken_from, slots]
+    return _pruned(layers, finals=state[outline.group == GROUPS.index("last")][: outline.wanted])
 
 
 def distinct(*columns: Ints) -> tuple[Ints, tuple[Ints, ...]]:
@@ -87,49 +64,7 @@ def distinct(*columns: Ints) -> tuple[Ints, tuple[Ints, ...]]:
     return numbers.reshape(columns[0].shape), np.unravel_index(where, columns[0].shape)
 
 
-def _numbered(variants: Iterable[Variant]) -> dict[Variant, int]:
-    return {variant: number for number, variant in enumerate(dict.fromkeys(variants))}
-
-
-def _slots(prompts: list[Prompt]) -> tuple[list[Source], Ints, Ints, Ints]:
-    """The sources, and [variants, slots] of source, place and group. Short prompts end in slots that nobody reads."""
-    numbers = {prompt: number for number, prompt in enumerate(dict.fromkeys(prompts))}
-    table = np.full((3, len(numbers), max(len(prompt.segments) for prompt in numbers)), HIDDEN)
-    places: dict[Hashable, int] = {}
-    contents: dict[Hashable, int] = {}
-    sources: list[Source] = []
-    for prompt, number in numbers.items():
-        sight = prompt.sight
-        for slot, segment in enumerate(prompt.segments):
-            # A place does not depend on the pixels, so a donor's rows stand where the base's do.
-            place = places.setdefault((sight.layout, slot, segment.start, segment.stop), len(places))
-            content = sight.content if segment.group == "image" else segment
-            source = contents.setdefault((place, content), len(contents))
-            if source == len(sources):
-                sources.append(Source(prompt, segment))
-            table[:, number, slot] = source, place, GROUPS.index(segment.group)
-    source_of, place_of, group_of = table[:, [numbers[prompt] for prompt in prompts]]
-    return sources, source_of, place_of, group_of
-
-
-def _edits(variants: dict[Variant, int], group: Ints, depth: int) -> tuple[Ints, NDArray[np.bool_]]:
-    """Per layer, variant and slot: the variant whose output the slot takes, and the slots that it may see."""
-    count, slots = group.shape
-    taken_from = np.tile(np.arange(count)[:, None], (depth, 1, slots))
-    visible = np.tile(np.tri(slots, dtype=bool), (depth, count, 1, 1))
-    member = {name: group == code for code, name in enumerate(GROUPS)}
-    for variant, number in variants.items():
-        for edit in variant.edits:
-            if isinstance(edit, Patch):
-                layers = np.array(edit.layers, dtype=np.int64)[:, None]
-                taken_from[layers, number, member[edit.group][number]] = variants[Variant(edit.donor)]
-            else:
-                queries, keys = (np.any([member[g][number] for g in end], 0) for end in (edit.queries, edit.keys))
-                visible[list(edit.layers), number] &= ~np.outer(queries, keys)
-    return taken_from, visible
-
-
-def _pruned(layers: list[LayerPlan], finals: Ints) -> tuple[list[LayerPlan], Ints]:
+def _pruned(layers: list[LayerPlan], finals: Ints) -> Plan:
     """Keeps the steps that the finals depend on, and numbers them and their nodes anew from 0."""
     steps, finals = np.unique(finals, return_inverse=True)
     kept = []
@@ -141,4 +76,4 @@ def _pruned(layers: list[LayerPlan], finals: Ints) -> tuple[list[LayerPlan], Int
             steps, state = np.unique(state, return_inverse=True)
         view = np.where(view == HIDDEN, HIDDEN, np.searchsorted(nodes, view))
         kept.append(LayerPlan(state, layer.source[nodes], layer.slot[nodes], np.searchsorted(nodes, own), view))
-    return kept[::-1], finals
+    return Plan(kept[::-1], finals)

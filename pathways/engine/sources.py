@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import torch
 
-from pathways.engine.plan import Source
+from pathways.engine.outline import Source
 from pathways.models.family import Encoding, Family
 from pathways.models.prompter import Sight
 

@@ -16,13 +16,15 @@ from pathways.engine.fast import Fast
 from pathways.engine.reference import Reference
 from pathways.errors import PathwaysError
 from pathways.experiments.experiment import Read, Record, Trial
+from pathways.experiments.protocol import Reading
 from pathways.launch.cell import Cell
 from pathways.launch.prefetch import iterate_ahead, map_ahead
 from pathways.launch.reader import Reader
 from pathways.models.answers import AnswerTokens
 from pathways.models.family import Family
 
-FEWEST_REPLAYS = 3
+FIRST_REPLAYS = 3
+MOST_THREADS = 12
 
 
 class Task(NamedTuple):
@@ -74,10 +76,13 @@ class Runner:
         units = defaultdict(list)
         for task in tasks:
             units[task.item.unit].append(task)
-        ahead, threads = self.executor.budget.batches_ahead, torch.get_num_threads()
+        # On a GPU these four stages overlap: pictures, plans, the device's work, and records.
+        ahead, threads = self.executor.budget.batches_ahead, min(torch.get_num_threads(), MOST_THREADS)
         loads = self._packed(map_ahead(self._load, units.values(), depth=ahead * threads, threads=threads))
-        for load, run in iterate_ahead(((load, self.executor.prepare(load.batch)) for load in loads), ahead):
-            yield self._records(load, run)
+        prepared = map_ahead(lambda load: (load, self.executor.prepare(load.batch)), loads, ahead, threads)
+        read = (self._read(*work) for work in iterate_ahead(prepared, min(ahead, 1)))
+        for load, readings in iterate_ahead(read, min(ahead, 1)):
+            yield {task: _task_records(task, load.trials[task], some.__getitem__) for task, some in readings.items()}
 
     def _load(self, tasks: Sequence[Task]) -> Load:
         trials = {task: list(task.cell.config.intervention.trials(task.item, task.cell.context)) for task in tasks}
@@ -97,7 +102,7 @@ class Runner:
         if waiting:
             yield _joined(waiting)
 
-    def _records(self, load: Load, run: Callable[[], torch.Tensor]) -> dict[Task, list[Record]]:
+    def _read(self, load: Load, run: Callable[[], torch.Tensor]) -> tuple[Load, dict[Task, dict[Variant, Reading]]]:
         logits = run()
         row = {variant: index for index, variant in enumerate(load.batch.variants)}
         variants = {task: _variants(trials) for task, trials in load.trials.items()}
@@ -105,9 +110,8 @@ class Runner:
         readings = self.reader.readings(logits, requests)
         if self.engine == "fast":
             self._check(load, logits, row)
-        return {
-            task: _task_records(task, load.trials[task], dict(zip(variants[task], some, strict=True)).__getitem__)
-            for task, some in zip(variants, readings, strict=True)
+        return load, {
+            task: dict(zip(variants[task], some, strict=True)) for task, some in zip(variants, readings, strict=True)
         }
 
     def _check(self, load: Load, logits: torch.Tensor, row: Mapping[Variant, int]) -> None:
@@ -116,7 +120,7 @@ class Runner:
             config = task.cell.config
             if kinds := {type(config.intervention), config.dataset} - self._checked:
                 started = time.monotonic()
-                chosen = _most_telling(trials, logits, row)[: 1 if self._checked else FEWEST_REPLAYS]
+                chosen = _most_telling(trials, logits, row)[: 1 if self._checked else FIRST_REPLAYS]
                 self._worst = max(self._worst, selfcheck.replay(self.model, load.batch, logits, chosen))
                 self._replays += len(chosen)
                 self._checked |= kinds  # only now: a replay that raised has checked nothing

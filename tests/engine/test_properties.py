@@ -87,6 +87,15 @@ def test_no_state_is_computed_twice(tiny, bench_of):
     assert fast.rows_computed <= sum(clean + layer * per_patch for layer in range(DEPTH - 1)) + 2 + 3 * (DEPTH - 1)
 
 
+def test_other_pictures_and_words_reuse_a_plan_and_other_edits_do_not(bench):
+    fast = Fast(bench.model)
+    for seed, word, layer, plans in [(0, "red", 1, 1), (2, "blue", 1, 1), (2, "blue", 2, 2), (2, "big", 2, 3)]:
+        base, donor = (bench.query(seed + n, f"Where is the {word} star?") for n in (0, 1))
+        chosen = [Variant(base, (Patch("text", (layer,), donor),))]
+        torch.testing.assert_close(bench.logits(fast, chosen), bench.reference(chosen), rtol=1e-4, atol=1e-4)
+        assert fast._packed.cache_info().misses == plans
+
+
 def test_a_picture_is_encoded_once(bench, monkeypatch):
     encoded, encode = [], bench.model.encode
     monkeypatch.setattr(bench.model, "encode", lambda sights: encoded.extend(sights) or encode(sights))
