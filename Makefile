@@ -20,7 +20,7 @@ demo: setup
 test: setup
 	$(BIN)/pytest -m "not slow and not slurm"
 
-test-slow: setup
+test-slow: .venv/.bench
 	$(BIN)/pytest -m slow
 
 # Submits real jobs, so it needs a SLURM that is yours to use.

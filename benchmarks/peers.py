@@ -70,38 +70,47 @@ class Clean:
 class Nnsight:
     """Encodes each picture once, skips the layers up to a patch, and batches patches. Attention is SDPA.
 
-    `tuned` also caches the keys and values of all tokens before the first edited one, runs a picture's rows once for
-    all its questions, and batches neighbouring layers until the matrices are large enough to be efficient.
+    A picture's rows run once for all its questions. `tuned` also caches the keys and values of all tokens before the
+    first edited one, and batches neighbouring layers until the matrices are large enough to be efficient.
     """
 
-    def __init__(self, model: Family, batch: Batch, *, tuned: bool) -> None:
-        self.model, self.batch, self.tuned = model, batch, tuned
+    def __init__(self, model: Family, batch: Batch, pictures: int) -> None:
+        """Runs and times the unedited passes of the first few pictures, which the edited ones then build on."""
+        self.model, self.batch = model, batch
         self.decoder = NNsight(model.decoder)
         self.depth = len(model.layers)
         self.batch_rows = 8192 if model.device.type == "cuda" else 192
         self.encodings: dict[object, Encoding] = {}
         self.clean: dict[object, Clean] = {}
+        self.clean_logits: dict[Variant, torch.Tensor] = {}
+        self.seconds: dict[str, list[float]] = {"picture": [], "further question": []}
+        chosen = list(dict.fromkeys(query.picture for query in batch.prompts))[:pictures]
+        with executing(model, "sdpa"):
+            for query in (query for query in batch.prompts if query.picture in chosen):
+                kind, started = "further question" if query.picture in self.clean else "picture", now()
+                self.clean_logits[Variant(query)] = self._clean_pass(Variant(query), batch.prompts[query])
+                self.seconds[kind].append(now() - started)
 
-    def time(self, samples: int) -> Timing:
-        timing = Timing()
+    def time(self, variants: Sequence[Variant], samples: int, *, tuned: bool) -> Timing:
+        queries = {variant.query for variant in variants}
+        pictures = len({query.picture for query in queries})
+        counts = {"picture": pictures, "further question": len(queries) - pictures}
+        unedited = sum(count * min(self.seconds[kind]) for kind, count in counts.items() if count)
+        timing = Timing(unedited, dict(self.clean_logits))
         with executing(self.model, "sdpa"):
-            started = now()
-            for query, prompt in self.batch.prompts.items():
-                timing.logits[Variant(query)] = self._clean_pass(Variant(query), prompt)
-            timing.seconds = now() - started
-            for traces in self._traces():
-                chosen = _spread(traces, samples)
+            for traces in self._traces(variants, tuned):
+                chosen = _spread([trace for trace in traces if trace.variants[0].query in self.clean], samples)
                 started = now()
                 for trace in chosen:
-                    timing.logits.update(zip(trace.variants, self._run(trace, self._base(trace))[0], strict=True))
+                    logits = self._run(trace, self.clean[trace.variants[0].query])[0]
+                    timing.logits.update(zip(trace.variants, logits, strict=True))
                 timing.seconds += (now() - started) * sum(map(self._work, traces)) / sum(map(self._work, chosen))
         return timing
 
     def _clean_pass(self, variant: Variant, prompt: Prompt) -> torch.Tensor:
         picture = variant.query.picture
-        if picture not in self.encodings:
+        if not (earlier := self.clean.get(picture)):
             [self.encodings[picture]] = self.model.encode([prompt.sight])
-        earlier = self.clean.get(picture) if self.tuned else None
         start = prompt.sight.head[-1].stop if earlier else 0
         logits, outputs, cache = self._run(Trace([variant], start, 0), earlier, keep=True)
         if earlier:
@@ -110,20 +119,20 @@ class Nnsight:
         self.clean[picture] = self.clean[variant.query] = clean
         return logits[0]
 
-    def _traces(self) -> Iterator[list[Trace]]:
+    def _traces(self, variants: Sequence[Variant], tuned: bool) -> Iterator[list[Trace]]:
         """Lists of traces that cost the same per row and layer."""
         alike = defaultdict(list)
-        for variant in self.batch.variants:
+        for variant in variants:
             for edit in variant.edits:
                 groups = (edit.group,) if isinstance(edit, Patch) else edit.queries
-                start = self.batch.prompts[variant.query].positions(*groups)[0] if self.tuned else 0
+                start = self.batch.prompts[variant.query].positions(*groups)[0] if tuned else 0
                 first = edit.layers[0] + isinstance(edit, Patch)
                 alike[variant.query, start].append((first, variant))
         kinds = defaultdict(list)
         for (query, start), members in alike.items():
             members.sort(key=lambda member: member[0])
             prompt = self.batch.prompts[query]
-            size = max(self.batch_rows // (len(prompt) - start), 1 if self.tuned else 3)
+            size = max(self.batch_rows // (len(prompt) - start), 1 if tuned else 3)
             for some in (members[at : at + size] for at in range(0, len(members), size)):
                 kind = next(segment.group for segment in prompt.segments if segment.stop > start)
                 kinds[kind].append(Trace([variant for _, variant in some], start, some[0][0]))
@@ -132,9 +141,6 @@ class Nnsight:
     def _work(self, trace: Trace) -> float:
         rows = len(self.batch.prompts[trace.variants[0].query]) - trace.start
         return len(trace.variants) * rows * (self.depth - trace.first + 0.01)
-
-    def _base(self, trace: Trace) -> Clean:
-        return self.clean[trace.variants[0].query]
 
     def _run(self, trace: Trace, base: Clean | None, *, keep: bool = False) -> tuple[torch.Tensor, list[Any], Any]:
         inputs, size, outputs = self._inputs(trace, base), len(trace.variants), []

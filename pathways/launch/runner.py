@@ -25,6 +25,8 @@ from pathways.models.family import Family
 
 FIRST_REPLAYS = 3
 MOST_THREADS = 12
+MOST_OF_A_UNIT = 8
+"""Examples of one photo in a load. A photo with thousands of questions must not fill memory, nor put off saving."""
 
 
 class Task(NamedTuple):
@@ -73,12 +75,9 @@ class Runner:
 
     def run(self, tasks: Iterable[Task]) -> Iterator[dict[Task, list[Record]]]:
         """Yields each load's records."""
-        units = defaultdict(list)
-        for task in tasks:
-            units[task.item.unit].append(task)
         # On a GPU these four stages overlap: pictures, plans, the device's work, and records.
         ahead, threads = self.executor.budget.batches_ahead, min(torch.get_num_threads(), MOST_THREADS)
-        loads = self._packed(map_ahead(self._load, units.values(), depth=ahead * threads, threads=threads))
+        loads = self._packed(map_ahead(self._load, _by_unit(tasks), depth=ahead * threads, threads=threads))
         prepared = map_ahead(lambda load: (load, self.executor.prepare(load.batch)), loads, ahead, threads)
         read = (self._read(*work) for work in iterate_ahead(prepared, min(ahead, 1)))
         for load, readings in iterate_ahead(read, min(ahead, 1)):
@@ -125,6 +124,15 @@ class Runner:
                 self._replays += len(chosen)
                 self._checked |= kinds  # only now: a replay that raised has checked nothing
                 self.checking_seconds += time.monotonic() - started
+
+
+def _by_unit(tasks: Iterable[Task]) -> Iterator[list[Task]]:
+    units: dict[str, dict[str, list[Task]]] = defaultdict(lambda: defaultdict(list))
+    for task in tasks:
+        units[task.item.unit][task.item.id].append(task)
+    for examples in (list(unit.values()) for unit in units.values()):
+        for first in range(0, len(examples), MOST_OF_A_UNIT):
+            yield [task for example in examples[first : first + MOST_OF_A_UNIT] for task in example]
 
 
 def _most_telling(trials: Sequence[Trial], logits: torch.Tensor, row: Mapping[Variant, int]) -> list[int]:

@@ -3,7 +3,6 @@
 import shlex
 import signal
 import sys
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,18 +16,14 @@ from submitit.slurm.slurm import _make_sbatch_string
 
 from pathways.errors import PathwaysError
 from pathways.launch import scheduler
+from pathways.launch.aftermath import catch_up, wait_for
 from pathways.launch.bookkeeping import assign, code_version, grouped, register
 from pathways.launch.cell import Cell
-from pathways.launch.job import merge, raise_failures
 from pathways.launch.launcher import Launcher
 from pathways.launch.slurm_job import SlurmJob
 from pathways.launch.snapshot import copy_package
 from pathways.launch.status import statuses
-from pathways.report.publication import environment_mode, published_mode
 from pathways.report.terminal import shown_path
-
-POLL_SECONDS = (1.0, 30.0)
-"""The first pause while waiting, and the longest."""
 
 Request = tuple[int, int]
 """Memory in GB, and minutes."""
@@ -63,9 +58,9 @@ class Slurm(Launcher):
             else:
                 with FileLock(folder / "submit.lock"):  # or two commands at once would both submit
                     job_ids += self._submit(self._jobs(_unsubmitted(same)), folder)
-                _catch_up([cell for cell in same if cell.folder.finished])
+                catch_up([cell for cell in same if cell.folder.finished])
         if self.wait and not self.dry_run:
-            _wait(cells, job_ids)
+            wait_for(cells, job_ids)
 
     def _jobs(self, cells: Sequence[Cell]) -> dict[Request, list[list[Cell]]]:
         """A job loads one model. Layer ranges and shards go to separate jobs, and a dataset's cells stay together."""
@@ -169,35 +164,6 @@ def _uninterrupted() -> Iterator[None]:
             signal.signal(number, handler)
         if caught:
             signal.raise_signal(caught[0])
-
-
-def _catch_up(finished: Sequence[Cell]) -> None:
-    """A job may have been ended after its cells were finished, but before it had merged and published them."""
-    merge(finished)
-    wanted = [cell for cell in finished if "disabled" not in (cell.config.wandb.mode, environment_mode())]
-    if count := sum(published_mode(cell.folder, cell.config.wandb) != "online" for cell in wanted):
-        output_dir = shlex.quote(shown_path(wanted[0].folder.output_dir))
-        print(f"Not on W&B yet: {count} of the finished cells. To upload: pathways sync {output_dir}")
-
-
-def _wait(cells: Sequence[Cell], job_ids: Sequence[str]) -> None:
-    """Until the jobs have ended too, since they merge and publish after their cells are finished."""
-    jobs = set(job_ids)
-    pause, longest = POLL_SECONDS
-    while True:
-        found = statuses(cell.folder for cell in cells)
-        jobs |= {status.job for status in found if status.job}
-        if all(status.state in ("finished", "failed") for status in found) and scheduler.have_ended(jobs):
-            break
-        time.sleep(pause)
-        pause = min(pause * 1.1, longest)
-    failed = {
-        cell: f"{s.cause}" + (f" Log: {s.log}" if s.log else "")
-        for cell, s in zip(cells, found, strict=True)
-        if s.state == "failed"
-    }
-    raise_failures(failed, len(cells))
-    print(f"All {len(cells)} cells are finished.")
 
 
 def _script(parameters: dict[str, Any], folder: Path, jobs: int = 1) -> str:

@@ -20,7 +20,7 @@ from pathways.launch.job import run_job
 from pathways.launch.status import statuses
 from pathways.results.folder import Folder, cell_folders
 from pathways.results.progress import Progress
-from tests.launch.support import assert_same_results, until
+from tests.launch.support import assert_same_results, until, write_table
 
 STUDY = "intervention=patch,knockout", "task=relations", "limit=40", "require_correct=false"
 
@@ -151,6 +151,15 @@ def test_the_gpus_way_of_packing_and_prefetching_gives_the_same(line, cells, und
     monkeypatch.setattr(Budget, "of", lambda _: budget)
     assert main(line(tmp_path / "out")) == 0
     assert_finished_as(cells(), undisturbed)
+
+
+def test_a_photo_with_many_questions_is_saved_as_it_goes(run, tmp_path, monkeypatch):
+    sizes, save = [], Progress.save
+    monkeypatch.setattr(worker, "SAVE_SECONDS", 0)
+    monkeypatch.setattr(Progress, "save", lambda self: save(self) or sizes.append(self.folder.saved_count()))
+    table = write_table(tmp_path, [f"red.png,Question {n}?,{'red' if n % 2 else 'blue'}" for n in range(100)])
+    assert run(*table, "intervention=baseline") == 0
+    assert sizes[0] < sizes[-1] == 100
 
 
 def test_a_checkpoint_that_changes_after_the_launch_is_refused(tiny, tmp_path):

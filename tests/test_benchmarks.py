@@ -1,0 +1,14 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+@pytest.mark.slow
+def test_every_peer_gives_the_numbers_that_pathways_gives():
+    """The benchmark stops if one differs. In float32, on every pass, with Qwen3-VL's DeepStack. Times are ignored."""
+    command = [sys.executable, "-m", "benchmarks.speed", "qwen3vl", "--tiny", "--pairs", "1", "--samples", "99"]
+    done = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("| qwen3vl |") == 2
