@@ -12,12 +12,13 @@ import time
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from PIL import Image
 
 from benchmarks import stand_ins
-from pathways.files import read_json
+from pathways.files import read_json, write_json
 from pathways.models.checkpoint import locate
 from pathways.results.folder import Folder, cell_folders
 
@@ -61,6 +62,7 @@ def many_cells(folder: Path, tiny: str) -> Iterator[Row]:
     _copy(originals, range(50, 250))
     for cell in cell_folders(folder)[::2]:
         cell.run.unlink()
+        write_json(cell.job, {"total": 24})
     yield "`status` on 5,000 cells, half of them unfinished", timed("status", folder)
 
 
@@ -103,17 +105,17 @@ def growth(folder: Path, tiny: str) -> Iterator[Row]:
 
 
 def submission(folder: Path, tiny: str) -> Iterator[Row]:
-    """Needs SLURM, and the datasets under data/. The jobs are held, and cancelled afterwards."""
-    data = [f"data_dir={os.environ.get('PATHWAYS_DATA', 'data')}", "dataset.skip_missing=true"]
-    models = ",".join(
-        str(stand_ins.save_tiny(folder / f, *stand_ins.FAMILIES[f]())) for f in ("qwen3vl", "internvl", "llava")
-    )
-    slurm = ["hydra/launcher=slurm", "hydra.launcher.additional_parameters={hold:true}", f"output_dir={folder}"]
-    seconds = timed("run", "-cn", "pathways_paper", "model=auto", f"model.path={models}", *data, *slurm)
-    cells = cell_folders(folder)
-    yield f"submitting `pathways_paper`, {len(cells)} cells", seconds
-    yield "`status` on them", timed("status", folder)
-    subprocess.run(["scancel", *{read_json(cell.job)["slurm"] for cell in cells}], check=True)
+    """Needs SLURM, and the paper's datasets under data/. The jobs are held, and then cancelled."""
+    families = ("qwen3vl", "internvl", "llava")
+    models = ",".join(str(stand_ins.save_tiny(folder / name, *stand_ins.FAMILIES[name]())) for name in families)
+    line = ["run", "-cn", "pathways_paper", "model=auto", f"model.path={models}", "hydra/launcher=slurm"]
+    for when in ("no photo seen before", "photos seen before, as after `fetch`"):
+        output_dir = tempfile.mkdtemp(dir=folder)
+        with patch.dict(os.environ, XDG_CACHE_HOME=str(folder / "cache")):
+            seconds = timed(*line, "hydra.launcher.additional_parameters={hold:true}", f"output_dir={output_dir}")
+        cells = cell_folders(Path(output_dir))
+        yield f"submitting `pathways_paper`, {len(cells)} cells, {when}", seconds
+        subprocess.run(["scancel", *{read_json(cell.job)["slurm"] for cell in cells}], check=True)
 
 
 PARTS: dict[str, Callable[[Path, str], Iterator[Row]]] = {
