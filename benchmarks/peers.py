@@ -79,7 +79,7 @@ class Nnsight:
         self.model, self.batch = model, batch
         self.decoder = NNsight(model.decoder)
         self.depth = len(model.layers)
-        self.batch_rows = 8192 if model.device.type == "cuda" else 192
+        self.batch_rows = (256, 1024, 4096) if model.device.type == "cuda" else (192,)
         self.encodings: dict[object, Encoding] = {}
         self.clean: dict[object, Clean] = {}
         self.clean_logits: dict[Variant, torch.Tensor] = {}
@@ -91,14 +91,18 @@ class Nnsight:
                 self.clean_logits[Variant(query)] = self._clean_pass(Variant(query), batch.prompts[query])
                 self.seconds[kind].append(now() - started)
 
-    def time(self, variants: Sequence[Variant], samples: int, *, tuned: bool) -> Timing:
-        queries = {variant.query for variant in variants}
-        pictures = len({query.picture for query in queries})
-        counts = {"picture": pictures, "further question": len(queries) - pictures}
+    def time(self, variants: Sequence[Variant], pictures: float, samples: int, *, tuned: bool) -> Timing:
+        """At its best batch size. `pictures` is how many unedited passes with a vision encoder it is charged for."""
+        further = len({variant.query for variant in variants}) - len({variant.query.picture for variant in variants})
+        counts = {"picture": pictures, "further question": further}
         unedited = sum(count * min(self.seconds[kind]) for kind, count in counts.items() if count)
+        timings = (self._time(self._traces(variants, rows, tuned), unedited, samples) for rows in self.batch_rows)
+        return min(timings, key=lambda timing: timing.seconds)
+
+    def _time(self, kinds: Iterator[list[Trace]], unedited: float, samples: int) -> Timing:
         timing = Timing(unedited, dict(self.clean_logits))
         with executing(self.model, "sdpa"):
-            for traces in self._traces(variants, tuned):
+            for traces in kinds:
                 chosen = _spread([trace for trace in traces if trace.variants[0].query in self.clean], samples)
                 started = now()
                 for trace in chosen:
@@ -119,7 +123,7 @@ class Nnsight:
         self.clean[picture] = self.clean[variant.query] = clean
         return logits[0]
 
-    def _traces(self, variants: Sequence[Variant], tuned: bool) -> Iterator[list[Trace]]:
+    def _traces(self, variants: Sequence[Variant], rows: int, tuned: bool) -> Iterator[list[Trace]]:
         """Lists of traces that cost the same per row and layer."""
         alike = defaultdict(list)
         for variant in variants:
@@ -132,7 +136,7 @@ class Nnsight:
         for (query, start), members in alike.items():
             members.sort(key=lambda member: member[0])
             prompt = self.batch.prompts[query]
-            size = max(self.batch_rows // (len(prompt) - start), 1 if tuned else 3)
+            size = max(rows // (len(prompt) - start), 1 if tuned else 3)
             for some in (members[at : at + size] for at in range(0, len(members), size)):
                 kind = next(segment.group for segment in prompt.segments if segment.stop > start)
                 kinds[kind].append(Trace([variant for _, variant in some], start, some[0][0]))

@@ -1,5 +1,6 @@
 """Times Pathways, through its command line, beside its peers and the hardware's limit, on the same work."""
 
+import gc
 import math
 import platform
 import sys
@@ -46,11 +47,16 @@ class Work:
     def run(cls, line: list[str]) -> "Work":
         cells = make_cells(Composer(line))
         # The self-check is a few plain passes per run, however long the run. Here the peers check the numbers instead.
-        with redirect_stdout(sys.stderr), patch("pathways.engine.selfcheck.replay", return_value=0.0):
+        with redirect_stdout(sys.stderr), patch("pathways.engine.selfcheck.replay", new=lambda *_: 0.0):
             if pathways(["run", *line]):
                 raise SystemExit(1)
         seconds = sum(cell.folder.read_run()["timings"]["compute_seconds"] for cell in cells)
         return cls(cells, seconds / cells[0].manifest.total)
+
+    def variants(self) -> Iterator[Variant]:
+        for cell in self.cells:
+            for item in cell.items.values():
+                yield from (v for trial in cell.config.intervention.trials(item, cell.context) for v in trial.variants)
 
 
 def compare(works: dict[str, Work], samples: int, *, plain_only: bool) -> Iterator[tuple[str, dict[str, float]]]:
@@ -59,12 +65,17 @@ def compare(works: dict[str, Work], samples: int, *, plain_only: bool) -> Iterat
     model, reader = loader.load(), Reader(loader.prompter)
     expected = {name: dict(_first_pair(work.cells, reader)) for name, work in works.items()}
     batches = {name: Batch.of(variants, loader.prompter) for name, variants in expected.items()}
+    for weight in model.network.parameters():
+        weight.sum()  # or the first peer would pay for reading them from the disk
     rate = limit.operations_per_second(model.device, model.network.dtype)
     nnsight = None if plain_only else peers.Nnsight(model, Batch.joined(list(batches.values())), max(samples, 2))
     for name, batch in batches.items():
-        timings = {"tuned": nnsight.time(batch.variants, samples + 1, tuned=True)} if nnsight else {}
+        # The black picture and others that pairs share are charged once, to the peers and the limit too.
+        pairs, whole = works[name].cells[0].manifest.total, Batch.of(works[name].variants(), loader.prompter)
+        work = (batch.variants, whole.pictures / pairs)
+        timings = {"tuned": nnsight.time(*work, samples + 1, tuned=True)} if nnsight else {}
         if name == PATCH:
-            timings |= {"skipping": nnsight.time(batch.variants, samples, tuned=False)} if nnsight else {}
+            timings |= {"skipping": nnsight.time(*work, samples, tuned=False)} if nnsight else {}
             timings["plain"] = peers.plain(model, batch, samples)
         for peer, timing in timings.items():
             for variant in timing.logits.keys() & expected[name].keys():
@@ -73,7 +84,7 @@ def compare(works: dict[str, Work], samples: int, *, plain_only: bool) -> Iterat
                 if not abs(math.log(theirs / ours)) <= LOG_TOLERANCE[model.network.dtype]:
                     raise SystemExit(f"{peer} gives {theirs} where Pathways gives {ours}, for {variant.edits}.")
         seconds = {peer: timing.seconds for peer, timing in timings.items()}
-        yield name, seconds | {"pathways": works[name].seconds, "limit": limit.operations(model, batch) / rate}
+        yield name, seconds | {"pathways": works[name].seconds, "limit": limit.operations(model, whole) / rate / pairs}
 
 
 def measure(case: str, args: Namespace, folder: Path) -> Iterator[tuple[str, dict[str, float]]]:
@@ -120,6 +131,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     print("|---|---|---|---|---|---|---|", flush=True)
     hours = []
     for case in args.cases:
+        gc.collect()
+        torch.cuda.empty_cache()
         with tempfile.TemporaryDirectory() as folder:
             for work, seconds in measure(case, args, Path(folder)):
                 ours = seconds["pathways"]

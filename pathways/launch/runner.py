@@ -77,7 +77,7 @@ class Runner:
         """Yields each load's records."""
         # On a GPU these four stages overlap: pictures, plans, the device's work, and records.
         ahead, threads = self.executor.budget.batches_ahead, min(torch.get_num_threads(), MOST_THREADS)
-        loads = self._packed(map_ahead(self._load, _by_unit(tasks), depth=ahead * threads, threads=threads))
+        loads = self._packed(map_ahead(self._load, _by_unit(tasks), depth=min(ahead, 2) * threads, threads=threads))
         prepared = map_ahead(lambda load: (load, self.executor.prepare(load.batch)), loads, ahead, threads)
         read = (self._read(*work) for work in iterate_ahead(prepared, min(ahead, 1)))
         for load, readings in iterate_ahead(read, min(ahead, 1)):

@@ -44,6 +44,8 @@ class Loader:
             network, report = loaded
             if missing := sorted(report["missing_keys"]):
                 raise ValueError(f"{len(missing)} weights are missing and would be random, such as {missing[0]}.")
+            if any(weight.is_meta for weight in network.parameters()):
+                raise ValueError("it does not fit into 80% of the GPUs' free memory. Ask for more or larger GPUs.")
             return self.family(network)
 
     def _placement(self) -> dict[str, Any]:
