@@ -1,6 +1,7 @@
 """The `pathways` command."""
 
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 
@@ -31,6 +32,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
             print(__version__ if command == "--version" else USAGE)
         else:
             raise PathwaysError(f"There is no command {command}.\n{USAGE}")
+    except BrokenPipeError:  # as after `pathways status | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except (PathwaysError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return 1
