@@ -18,4 +18,4 @@ def test_format_1(tmp_path):
     pd.testing.assert_frame_equal(study.result.summary, study.summary)
     assert "0.99 at layer 0, 0.00 at layer 29  n = 16" in describe(*study.parts)
     assert main(["report", str(output_dir)]) == 0
-    assert "| direct" in (output_dir / "report" / "smolvlm" / "findings.md").read_text()
+    assert "text at layer 18: 0.05" in (output_dir / "report" / "smolvlm" / "findings.md").read_text()
