@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from pathways.data.pictures import Picture, Resized
 from pathways.settings import Settings
@@ -28,6 +29,33 @@ class Example:
     @property
     def resampled(self) -> str:
         return self.unit
+
+
+class Membership(NamedTuple):
+    """A benchmark scores this group of questions as right only if all of them are."""
+
+    metric: str
+    key: str
+    size: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Grounded(Example):
+    """An example from a hallucination benchmark, with what is known of the objects in its picture."""
+
+    present: tuple[str, ...] = ()
+    absent: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class YesNo(Grounded):
+    kind: str = ""
+    """Metrics are also given for each kind, such as AMBER's types of question."""
+    groups: tuple[Membership, ...] = ()
+    positive: str = "yes"
+    """The answer whose precision and recall the benchmark reports."""
+    corrupted: Picture | None = None
+    """Takes the place of noise in the restoration sweep."""
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import torch
 
 from pathways.models.kernels import unrounded_logits
 from pathways.models.prompter import Sight
-from pathways.models.spec import ModelSpec
+from pathways.models.spec import ModelSpec, Quantizer, Regime
 
 PLAIN_DECODERS = ("llama", "qwen3", "qwen3_vl_text")
 
@@ -33,6 +33,12 @@ class Encoding:
 class Family:
     model_types: ClassVar[tuple[str, ...]] = ()
     """The values of `model_type` in config.json that this adapter is known to serve."""
+    regime: Regime | None = None
+    quantizer: Quantizer = "none"
+    codebook_size: int = 0
+    """How the picture becomes tokens. The gates need these three, which no code can derive."""
+    projector_path: ClassVar[str] = ""
+    """The module that maps each image token's features to the decoder's width."""
 
     def __init__(self, network: Any) -> None:
         self.network = network.eval()
@@ -76,17 +82,42 @@ class Family:
         """Those features, from the decoder's keyword arguments: for each layer, a row per image token."""
         return ()
 
-    def forward(self, inputs: Mapping[str, torch.Tensor]) -> torch.Tensor:
-        """The model's own pass. Returns the logits of each prompt's last token."""
+    @property
+    def stop_tokens(self) -> set[int]:
+        """Those that end a reply, besides the tokenizer's own end token."""
+        ends = self.network.generation_config.eos_token_id
+        return {ends} if isinstance(ends, int) else set(ends or ())
+
+    def codes(self, sight: Sight) -> torch.Tensor:
+        """[image tokens]: the codes that the quantizer chooses. Of a residual quantizer, the first level's."""
+        raise NotImplementedError(f"{type(self).__name__} declares a quantizer, so it must define codes().")
+
+    @property
+    def projector_width(self) -> int:
+        """Of the features that a projector is given."""
+        modules = self.network.get_submodule(self.projector_path).modules()
+        return next(module.in_features for module in modules if isinstance(module, torch.nn.Linear))
+
+    def install(self, projector: torch.nn.Module) -> None:
+        """From now on the image tokens are `projector(features)`, from [..., projector_width] to [..., width]."""
+        self.network.set_submodule(self.projector_path, projector)
+
+    def forward(self, inputs: Mapping[str, torch.Tensor], cache: Any = None) -> torch.Tensor:
+        """The model's own pass, which reads and extends a `cache`. Returns the logits of each prompt's last token."""
         dtype = self.network.dtype
         moved = {name: x.to(self.device, dtype if x.is_floating_point() else None) for name, x in inputs.items()}
-        logits: torch.Tensor = self.network(**moved, use_cache=False, logits_to_keep=1).logits[:, -1]
+        kept = {"use_cache": False} if cache is None else {"use_cache": True, "past_key_values": cache}
+        logits: torch.Tensor = self.network(**moved, **kept, logits_to_keep=1).logits[:, -1]
+        return logits
+
+    def head(self, states: torch.Tensor) -> torch.Tensor:
+        """All that follows the final norm."""
+        logits: torch.Tensor = self.network.get_output_embeddings()(states)
         return logits
 
     def logits(self, states: torch.Tensor) -> torch.Tensor:
         """From outputs of the last layer."""
-        logits: torch.Tensor = self.network.get_output_embeddings()(self.decoder.norm(states))
-        return logits
+        return self.head(self.decoder.norm(states))
 
     def encode(self, sights: Sequence[Sight]) -> list[Encoding]:
         """Runs the model up to its first decoder layer, on pictures whose heads and input shapes are equal."""

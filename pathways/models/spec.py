@@ -2,8 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from pathways.errors import PathwaysError
+
+Regime = Literal["continuous", "amplified", "unified"]
+"""Image tokens are never quantized, quantized and then projected, or rows of the text's embedding table."""
+Quantizer = Literal["none", "codebook", "fsq"]
 
 
 @dataclass(frozen=True)

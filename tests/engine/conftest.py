@@ -13,6 +13,7 @@ from pathways.engine.reference import Reference
 from pathways.models.loading import Loader
 from pathways.models.query import Query
 from pathways.models.spec import ModelSpec
+from tests.engine.families import FAMILIES, conforming_bench
 
 
 @dataclass
@@ -45,3 +46,10 @@ class Bench:
 @pytest.fixture(scope="session")
 def bench_of():
     return cache(lambda folder, **options: Bench(Loader(ModelSpec(folder, **options))))
+
+
+@pytest.fixture(params=FAMILIES)
+def bench(request, tiny, bench_of):
+    bench = conforming_bench(request.param, tiny, bench_of)
+    assert bench.model.is_known
+    return bench

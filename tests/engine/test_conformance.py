@@ -1,4 +1,4 @@
-"""What every model family must pass. To add one, list it in FAMILIES."""
+"""What every model family must pass. To add one, list it in families.py."""
 
 import pytest
 import torch
@@ -9,26 +9,7 @@ from pathways.engine.edits import Knockout, Patch, Variant
 from pathways.models.answers import spelling_tokens
 from pathways.models.query import GROUPS
 
-FAMILIES = {
-    "smolvlm": ("smolvlm", False, {}),
-    "smolvlm-tiles": ("smolvlm", False, {"tiles": True}),
-    "qwen3vl": ("qwen3vl", False, {}),
-    "qwen3vl-published": ("qwen3vl", True, {}),
-    "internvl": ("internvl", False, {}),
-    "internvl-published": ("internvl", True, {}),
-    "internvl-published-tiles": ("internvl", True, {"tiles": True}),
-    "llava": ("llava", False, {}),
-    "llava-published": ("llava", True, {}),
-}
 AFTER_IMAGE = ("template", "text", "last")
-
-
-@pytest.fixture(params=FAMILIES)
-def bench(request, tiny, bench_of):
-    family, published, options = FAMILIES[request.param]
-    bench = bench_of(tiny(family, published=published), **options)
-    assert bench.model.is_known
-    return bench
 
 
 def prompt_of(bench, query):

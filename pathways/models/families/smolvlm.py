@@ -6,6 +6,8 @@ from pathways.models.spec import ModelSpec
 
 class SmolVLM(Family):
     model_types = ("idefics3", "smolvlm")
+    regime = "continuous"
+    projector_path = "model.connector.modality_projection"
 
     @classmethod
     def processor_options(cls, spec: ModelSpec, processor: Any) -> dict[str, Any]:
