@@ -66,13 +66,13 @@ def _estimates(sums: Floats, counts: Floats, units: pd.Index, seed: int) -> Floa
             alike[present.tobytes()].append(series)
     for pattern, members in alike.items():
         block = np.ix_(np.frombuffer(pattern, dtype=bool), np.array(members))
-        weights = _weights(units[block[0].ravel()], seed)
+        weights = resampling_weights(units[block[0].ravel()], seed)
         estimates[members, 0] = sums[block].sum(axis=0) / counts[block].sum(axis=0)
         estimates[members, 1:] = np.percentile(weights @ sums[block] / (weights @ counts[block]), [2.5, 97.5], axis=0).T
     return estimates
 
 
-def _weights(units: Iterable[str], seed: int) -> Floats:
+def resampling_weights(units: Iterable[str], seed: int, resamples: int = RESAMPLES) -> Floats:
     """[resamples, units]: how often each unit counts.
 
     A unit `a+b` is a pair of two photos. A photo that is in several units is drawn once for all of them, and a pair of
@@ -82,7 +82,7 @@ def _weights(units: Iterable[str], seed: int) -> Floats:
     uses = Counter(photo for photos in members for photo in photos)
     drawn_by = [[photo for photo in photos if uses[photo] > 1] or photos[:1] for photos in members]
     column = {photo: index for index, photo in enumerate(sorted({photo for photos in drawn_by for photo in photos}))}
-    draws = _resamples(len(column), seed)
+    draws = _resamples(len(column), seed, resamples)
     weights = draws[:, [column[photos[0]] for photos in drawn_by]]
     for index, photos in enumerate(drawn_by):
         if len(photos) > 1:
@@ -91,7 +91,7 @@ def _weights(units: Iterable[str], seed: int) -> Floats:
 
 
 @lru_cache(maxsize=4)
-def _resamples(units: int, seed: int) -> Floats:
-    """[RESAMPLES, units]: how often each unit is drawn."""
-    draws = np.random.default_rng(seed).integers(units, size=(RESAMPLES, units))
+def _resamples(units: int, seed: int, resamples: int) -> Floats:
+    """[resamples, units]: how often each unit is drawn."""
+    draws = np.random.default_rng(seed).integers(units, size=(resamples, units))
     return np.array([np.bincount(draw, minlength=units) for draw in draws], dtype=float)
