@@ -1,0 +1,145 @@
+"""The objects that a caption names, by the rules of CHAIR (Rohrbach et al., 2018), and whether it loops."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from pathways.errors import PathwaysError
+from pathways.files import digest
+
+EDITION = 1
+"""Raise this with any change to the rules. Cell hashes know a vocabulary only by its digest."""
+
+LOOP_WORDS = 8
+LOOP_REPEATS = 3
+
+CLITIC = r"(?:n['\u2019]t|['\u2019](?:s|re|ve|ll|d|m))\b"
+STEM = rf"(?:(?!{CLITIC})\w)+"
+JOINT = rf"[-/.]|[,:](?=\d)|(?!{CLITIC})['\u2019]"
+TOKEN = re.compile(rf"{CLITIC}|{STEM}(?:(?:{JOINT}){STEM})*|\.{{2,}}|--|\S", re.IGNORECASE)
+"""As in the Penn Treebank: `dog's` is two tokens, and `horse-drawn` is one, which names no horse."""
+
+ANIMALS = "bird cat dog horse sheep cow elephant bear zebra giraffe animal cub"
+PAIRS = {
+    **{(age, animal): animal for age in ("baby", "adult") for animal in ANIMALS.split()},
+    ("passenger", "jet"): "jet",
+    ("passenger", "train"): "train",
+    ("bow", "tie"): "tie",
+    ("toilet", "seat"): "toilet",
+    ("home", "plate"): "home plate",
+    ("train", "track"): "train track",
+}
+"""Two tokens that count as one, besides a vocabulary's two-word names."""
+UNJOINED = "dining table"
+"""CHAIR finds this name by its second word, and counts two tokens."""
+
+PLURAL_ENDINGS = {
+    "man": "men",
+    "child": "children",
+    "mouse": "mice",
+    "goose": "geese",
+    "fe": "ves",
+    "f": "ves",
+    "y": "ies",
+    "bus": "busses",
+    **{ending: f"{ending}es" for ending in ("s", "x", "z", "ch", "sh", "o")},
+    "": "s",
+}
+VERB_FORMS = {"seated": "seat"}
+"""The published scorer reduces verbs to their stem, whatever their sense."""
+
+
+class Mention(NamedTuple):
+    start: int
+    end: int
+    category: str
+
+
+class _Token(NamedTuple):
+    start: int
+    end: int
+    word: str
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    digest: str
+    category_of: dict[str, str] = field(repr=False, compare=False)
+
+    @classmethod
+    def of(cls, lines: Iterable[str]) -> "Vocabulary":
+        """Each line lists a category and then its other names, with commas between them."""
+        category_of: dict[str, str] = {}
+        for line in lines:
+            names = [name for entry in line.lower().split(",") if (name := " ".join(entry.split()))]
+            for name in names:
+                if category_of.setdefault(name, names[0]) != names[0]:
+                    raise ValueError(f"{name!r} names both {category_of[name]} and {names[0]}")
+        if not category_of:
+            raise ValueError("it lists no category")
+        return cls(digest([EDITION, category_of])[:16], category_of)
+
+    @classmethod
+    def read(cls, path: Path) -> "Vocabulary":
+        try:
+            return cls.of(path.read_text(encoding="utf-8-sig").splitlines())
+        except ValueError as error:
+            raise PathwaysError(f"{path} is not a list of synonyms: {error}.") from error
+
+    @cached_property
+    def categories(self) -> tuple[str, ...]:
+        return tuple(sorted(set(self.category_of.values())))
+
+    def mentions(self, caption: str) -> list[Mention]:
+        """In order, and with repeats. The offsets count characters of `caption`, and `end` is excluded."""
+        tokens = list(self._tokens(caption))
+        if any(token.word == "toilet" for token in tokens):
+            tokens = [token for token in tokens if token.word != "seat"]
+        return [Mention(start, end, self.category_of[word]) for start, end, word in tokens if word in self.category_of]
+
+    def length(self, caption: str) -> int:
+        """In tokens: a punctuation mark is one, and so is a pair such as `hot dog`."""
+        return len(list(self._tokens(caption)))
+
+    def _tokens(self, caption: str) -> Iterator[_Token]:
+        held = None
+        for match in TOKEN.finditer(caption):
+            word = match[0].lower()
+            token = _Token(*match.span(), self._stems.get(word, word))
+            if held and (joined := self._pairs.get((held.word, token.word))):
+                yield _Token(held.start, token.end, joined)
+                held = None
+                continue
+            if held:
+                yield held
+            held = token
+        if held:
+            yield held
+
+    @cached_property
+    def _pairs(self) -> dict[tuple[str, str], str]:
+        names = [name.split() for name in self.category_of if name.count(" ") == 1 and name != UNJOINED]
+        return {(first, second): f"{first} {second}" for first, second in names} | PAIRS
+
+    @cached_property
+    def _stems(self) -> dict[str, str]:
+        """Inflecting the known words, and not cutting the caption's, keeps `bus` whole and `skies` apart from `ski`."""
+        known = {word for name in self.category_of for word in name.split()}.union(*PAIRS)
+        plurals = {
+            word.removesuffix(singular) + plural: word
+            for word in sorted(known)
+            for singular, plural in PLURAL_ENDINGS.items()
+            if word.endswith(singular)
+        }
+        return {form: stem for form, stem in (plurals | VERB_FORMS).items() if form not in known}
+
+
+def loops(text: str) -> bool:
+    """Whether some run of eight words occurs three times, whatever its case and punctuation."""
+    words = re.findall(r"\w+(?:['\u2019-]\w+)*", text.lower())
+    runs = Counter(tuple(words[start : start + LOOP_WORDS]) for start in range(len(words) - LOOP_WORDS + 1))
+    return max(runs.values(), default=0) >= LOOP_REPEATS
