@@ -1,9 +1,9 @@
 defaults:
   - _self_
   - model: smolvlm
+  - protocol: open # in this order, a dataset can bring its task, and a task its protocol
   - task: recognition
   - dataset: shapes
-  - protocol: open
   - intervention: patch
   - override hydra/launcher: local
   - override hydra/help: pathways

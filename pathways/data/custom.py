@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from pathways.data.cells import as_answer, as_options, as_path, as_text, as_words
-from pathways.data.rows import Counterfactual, NoRows, PhotoSource, Row, Table
+from pathways.data.examples import YES_NO, Dataset, Task
+from pathways.data.rows import Counterfactual, NoRows, PhotoSource, Row, Table, YesNoRow
 from pathways.data.tables import Record, read_records
 from pathways.errors import PathwaysError, listing
 
@@ -28,7 +29,10 @@ COLUMNS: dict[str, Callable[[object], Any]] = {
 class Custom(PhotoSource):
     path: Path | None = None
 
-    def table(self, data_dir: Path) -> Table:
+    def load(self, task: Task, data_dir: Path, seed: int) -> Dataset:
+        return self._dataset(self.table(data_dir, yes_no=task.name == "presence"), task, data_dir)
+
+    def table(self, data_dir: Path, *, yes_no: bool = False) -> Table:
         if self.path is None:
             raise NoRows("dataset=custom needs a table: add dataset.path=FILE (CSV, JSON Lines or Parquet).")
         path = self.path.expanduser()
@@ -38,7 +42,7 @@ class Custom(PhotoSource):
         if not records:
             raise PathwaysError(f"{path} has no rows. It needs at least one, with the columns {', '.join(REQUIRED)}.")
         _check_columns(path, records)
-        return _table(path, records)
+        return _table(path, records, yes_no)
 
     def how_to_get_photos(self, data_dir: Path) -> str:
         return "Their paths are relative to the table's folder."
@@ -63,7 +67,7 @@ def _check_columns(path: Path, records: list[Record]) -> None:
         raise PathwaysError(listing(f"{path} has the columns {', '.join(found)}, but:", problems))
 
 
-def _table(path: Path, records: list[Record]) -> Table:
+def _table(path: Path, records: list[Record], yes_no: bool) -> Table:
     has_ids = any(name == "id" and value not in (None, "") for record in records for name, value in record.cells)
     rows, problems = [], []
     first_places: dict[str, str] = {}
@@ -72,12 +76,12 @@ def _table(path: Path, records: list[Record]) -> Table:
         if not has_ids:
             cells["id"] = str(number)
         if not faults:
-            faults = list(_faults(cells))
+            faults = list(_faults(cells)) or (list(_not_yes_or_no(cells)) if yes_no else [])
         if cells["id"] and (first := first_places.setdefault(cells["id"], record.place)) != record.place:
             faults.append(f"the id {cells['id']!r} is taken by {first}")
         problems += [f"{record.place}: {fault}" for fault in faults]
         if cells["image"]:
-            rows.append(_row(cells, path.parent, record.place))
+            rows.append(_row(cells, path.parent, record.place, yes_no))
     table = Table(rows, problems)
     if not problems and len(table.answers()) < 2 and not all(row.options for row in rows):
         return Table(rows, [f"{path}: the only answer is {rows[0].answer!r}, so list the wrong ones under 'options'"])
@@ -113,14 +117,22 @@ def _faults(cells: Mapping[str, Any]) -> Iterator[str]:
                 yield f"{name} {cells[name]!r} is not among the options {'|'.join(options)}"
 
 
-def _row(cells: Mapping[str, Any], folder: Path, place: str) -> Row:
+def _not_yes_or_no(cells: Mapping[str, Any]) -> Iterator[str]:
+    for name in ("answer", "counterfactual_answer"):
+        if cells[name] and cells[name] not in YES_NO:
+            yield f"{name} is {cells[name]!r}, but task=presence takes only yes and no"
+    if not set(cells["options"]) <= set(YES_NO):
+        yield f"options holds {'|'.join(cells['options'])}, but task=presence takes only yes and no"
+
+
+def _row(cells: Mapping[str, Any], folder: Path, place: str, yes_no: bool) -> Row:
     other_image, other_answer = (cells[name] for name in COUNTERFACTUAL)
-    return Row(
+    return (YesNoRow if yes_no else Row)(
         id=cells["id"],
         image=folder / cells["image"],
         question=cells["question"],
         answer=cells["answer"],
-        options=cells["options"],
+        options=YES_NO if yes_no else cells["options"],
         counterfactual=Counterfactual(folder / other_image, other_answer) if other_image else None,
         place=place,
     )

@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from pathways.data.pictures import Picture, Resized
+from pathways.data.pictures import Picture, fitted
 from pathways.settings import Settings
+
+YES_NO = ("no", "yes")
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,8 @@ class Pair:
     @classmethod
     def of(cls, base: Example, picture: Picture, answer: str, unit: str | None = None) -> "Pair":
         """Gives the counterfactual the base's size, because the two prompts must have the same tokens."""
-        fitted = picture if picture.size == base.picture.size else Resized(picture, base.picture.size)
-        return cls(base, replace(base, picture=fitted, answer=answer, also_true=(), unit=unit or base.unit))
+        picture = fitted(picture, base.picture.size)
+        return cls(base, replace(base, picture=picture, answer=answer, also_true=(), unit=unit or base.unit))
 
     @property
     def id(self) -> str:

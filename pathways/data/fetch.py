@@ -89,7 +89,7 @@ class Downloader:
         if not download.is_file() and not self._download(remote, download):
             return [f"{remote.url} was not found"]
         if remote.archive:
-            unpack(download, paths)
+            unpack(download, paths, remote.depth)
             return [f"{download} does not hold {path.name}" for path in paths if not path.is_file()]
         for path in paths:
             with replacing(path) as scratch:

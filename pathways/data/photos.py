@@ -1,17 +1,21 @@
 """Image files as pictures: upright, in RGB, and known to be readable before a model loads."""
 
+import io
 import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import xxhash
 from PIL import Image, ImageOps, UnidentifiedImageError
 
+from pathways.data.embedded import container, embedded_bytes, embedded_images
 from pathways.data.pictures import Size
 from pathways.errors import PathwaysError
-from pathways.files import file_digest, remembered
+from pathways.files import remembered
 
 MOST_PIXELS = 50_000_000
 TOO_LARGE = f"is above the limit of {MOST_PIXELS:,} pixels: scale it down"
@@ -25,16 +29,19 @@ class Photo:
 
     def load(self) -> Image.Image:
         # Otherwise its numbers would be filed under the hash of other pixels.
-        if not self.path.is_file() or file_digest(self.path) != self.digest:
+        content = b""
+        with suppress(FileNotFoundError, NotADirectoryError, ValueError):
+            content = _content(self.path)
+        if xxhash.xxh3_128_hexdigest(content) != self.digest:
             raise PathwaysError(f"{self.path} was changed or removed during the run. Start the run again.")
-        return _decode(self.path)
+        return _decode(content)
 
 
 def read_photos(paths: Iterable[Path]) -> tuple[dict[Path, Photo], dict[Path, str]]:
     """Sorts existing files into photos and faults. A good file is decoded only the first time that it is seen."""
     photos, faults = {}, {}
     with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-        for path, known in remembered(_examine_photo, paths).items():
+        for path, known in _known_facts(paths).items():
             facts = _examine_photo(path) if "fault" in known else known  # a read error may have passed
             if "fault" in facts:
                 faults[path] = facts["fault"]
@@ -43,10 +50,25 @@ def read_photos(paths: Iterable[Path]) -> tuple[dict[Path, Photo], dict[Path, st
     return photos, faults
 
 
+def _known_facts(paths: Iterable[Path]) -> dict[Path, dict[str, Any]]:
+    containers = {path: container(path) for path in paths}
+    facts = remembered(_examine_photo, [path for path, file in containers.items() if not file])
+    inside = remembered(_examine_container, {file for file in containers.values() if file})
+    for path, file in containers.items():
+        if file:
+            facts[path] = inside[file].get(path.relative_to(file).as_posix(), {"fault": "is not in the file"})
+    return facts
+
+
+def _examine_container(file: Path) -> dict[str, dict[str, Any]]:
+    return {image.relative_to(file).as_posix(): _examine_photo(image) for image in embedded_images(file)}
+
+
 def _examine_photo(path: Path) -> dict[str, Any]:
     try:
-        width, height = _decode(path).size
-        return {"digest": file_digest(path), "width": width, "height": height}
+        content = _content(path)
+        width, height = _decode(content).size
+        return {"digest": xxhash.xxh3_128_hexdigest(content), "width": width, "height": height}
     except Image.DecompressionBombError:
         return {"fault": TOO_LARGE}
     except UnidentifiedImageError:
@@ -55,8 +77,12 @@ def _examine_photo(path: Path) -> dict[str, Any]:
         return {"fault": f"cannot be read: {error}"}
 
 
-def _decode(path: Path) -> Image.Image:
-    with Image.open(path) as image:
+def _content(path: Path) -> bytes:
+    return embedded_bytes(path) if container(path) else path.read_bytes()
+
+
+def _decode(content: bytes) -> Image.Image:
+    with Image.open(io.BytesIO(content)) as image:
         if image.width * image.height > MOST_PIXELS:
             raise Image.DecompressionBombError
         return _in_rgb(ImageOps.exif_transpose(image))

@@ -43,6 +43,10 @@ class Resized:
         return self.original.load().resize(self.size, Image.Resampling.LANCZOS)
 
 
+def fitted(picture: Picture, size: Size) -> Picture:
+    return picture if picture.size == size else Resized(picture, size)
+
+
 @dataclass(frozen=True)
 class Blank:
     colour: str

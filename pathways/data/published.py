@@ -2,7 +2,8 @@
 
 import shlex
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from pathways.data.remote import Remote
@@ -18,6 +19,10 @@ class PublishedSource(PhotoSource):
     @abstractmethod
     def rows(self, data_dir: Path) -> Iterator[Row]: ...
 
+    def extra_pairs(self, rows: Sequence[Row]) -> Iterable[Row]:
+        """For a dataset in which a row can have several counterfactuals."""
+        return ()
+
     def table(self, data_dir: Path) -> Table:
         files = self.annotations(data_dir)
         command = self.fetch_command(data_dir)
@@ -27,9 +32,9 @@ class PublishedSource(PhotoSource):
                 + f"\nGet them with: {command}\ndataset.skip_missing=true skips missing photos, but needs these files."
             )
         try:
-            if rows := list(self.rows(data_dir)):
-                return Table(rows)
-            raise ValueError("no rows")
+            rows = list(self.rows(data_dir))
+            _check(rows)
+            return Table(rows, extra_pairs=list(self.extra_pairs(rows)))
         except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
             raise PathwaysError(
                 f"{' or '.join(map(str, files))} is damaged or not the official file "
@@ -41,3 +46,14 @@ class PublishedSource(PhotoSource):
 
     def how_to_get_photos(self, data_dir: Path) -> str:
         return f"Get them with: {self.fetch_command(data_dir)}"
+
+
+def _check(rows: Sequence[Row]) -> None:
+    if not rows:
+        raise ValueError("no rows")
+    [(commonest, count)] = Counter(row.id for row in rows).most_common(1)
+    if count > 1:
+        raise ValueError(f"{count} rows have the id {commonest}")
+    for row in rows:
+        if row.options and row.answer not in row.options:
+            raise ValueError(f"row {row.id} has the answer {row.answer!r}")

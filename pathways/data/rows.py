@@ -7,9 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pathways.data.examples import Dataset, Example, Pair, Source, Task
+from pathways.data.embedded import container
+from pathways.data.examples import YES_NO, Dataset, Example, Membership, Pair, Source, Task, YesNo
 from pathways.data.photos import Photo, read_photos
-from pathways.data.pictures import Mirrored
+from pathways.data.pictures import Mirrored, fitted
 from pathways.data.questions import question_about
 from pathways.data.remote import Remote
 from pathways.errors import Impossible, PathwaysError, listing
@@ -48,10 +49,43 @@ class Row:
     """Where `image` is downloaded from."""
     place: str = ""
     """Where users find the row, for messages."""
+    unit: str = ""
+    """Left empty, it is the photo."""
 
     @property
     def images(self) -> list[Path]:
         return [self.image, self.counterfactual.image] if self.counterfactual else [self.image]
+
+    def example(self, photos: Mapping[Path, Photo], also_true: tuple[str, ...]) -> Example:
+        photo = photos[self.image]
+        unit = self.unit or photo.digest
+        return Example(self.id, photo, self.question, self.answer, self.options, unit, also_true, self.prefill)
+
+
+@dataclass(frozen=True, kw_only=True)
+class YesNoRow(Row):
+    """`YesNo` explains the fields."""
+
+    options: tuple[str, ...] = YES_NO
+    kind: str = ""
+    groups: tuple[Membership, ...] = ()
+    positive: str = "yes"
+    present: tuple[str, ...] = ()
+    absent: tuple[str, ...] = ()
+    corrupts: bool = False
+    """Whether the counterfactual is the example's corrupted picture too."""
+
+    def example(self, photos: Mapping[Path, Photo], also_true: tuple[str, ...]) -> YesNo:
+        other = self.counterfactual if self.corrupts else None
+        return YesNo(
+            **vars(super().example(photos, also_true)),
+            kind=self.kind,
+            groups=self.groups,
+            positive=self.positive,
+            present=self.present,
+            absent=self.absent,
+            corrupted=other and fitted(photos[other.image], photos[self.image].size),
+        )
 
 
 @dataclass(frozen=True)
@@ -59,6 +93,10 @@ class Table:
     rows: Sequence[Row]
     problems: Sequence[str] = ()
     """Held back, to be reported together with those of the photos."""
+    extra_pairs: Sequence[Row] = ()
+    """Rows that serve only as pairs, of images that `rows` name too."""
+    lacking: int = 0
+    """How many rows the dataset should have besides."""
 
     def answers(self) -> tuple[str, ...]:
         answers = {row.answer for row in self.rows}
@@ -66,7 +104,7 @@ class Table:
         return tuple(sorted(answers))
 
     def pair_count(self) -> int:
-        return sum(row.counterfactual is not None for row in self.rows)
+        return sum(row.counterfactual is not None for row in self.rows) + len(self.extra_pairs)
 
     def images(self) -> dict[Path, Row]:
         """Each distinct file, with the first row that names it."""
@@ -78,7 +116,7 @@ class Table:
 
     def missing_images(self) -> set[Path]:
         # Path.is_file would raise on a name that is too long, such as a question in the wrong column.
-        return {image for image in self.images() if not os.path.isfile(image)}  # noqa: PTH113
+        return {image for image in self.images() if not os.path.isfile(image) and not container(image)}  # noqa: PTH113
 
 
 class PhotoSource(Source):
@@ -92,7 +130,9 @@ class PhotoSource(Source):
     def how_to_get_photos(self, data_dir: Path) -> str: ...
 
     def load(self, task: Task, data_dir: Path, seed: int) -> Dataset:
-        table = self.table(data_dir)
+        return self._dataset(self.table(data_dir), task, data_dir)
+
+    def _dataset(self, table: Table, task: Task, data_dir: Path) -> Dataset:
         return _build(table, self._checked_photos(table, data_dir), task)
 
     def _checked_photos(self, table: Table, data_dir: Path) -> dict[Path, Photo]:
@@ -119,10 +159,11 @@ def _at(row: Row, problem: str) -> str:
 
 
 def _unchanged_counterfactuals(table: Table, photos: Mapping[Path, Photo]) -> list[str]:
+    """Only in rows that users can correct. A benchmark's examples must still run, so it just loses the pair."""
     return [
         _at(row, f"the counterfactual {other.image} is the same picture as {row.image}")
         for row in table.rows
-        if (other := row.counterfactual) and not other.mirrored
+        if row.place and (other := row.counterfactual) and not other.mirrored
         if row.image in photos and photos[row.image] == photos.get(other.image)
     ]
 
@@ -138,27 +179,34 @@ def _build(table: Table, photos: Mapping[Path, Photo], task: Task) -> Dataset:
     for row in rows:
         true_answers[photos[row.image], row.question].add(row.answer)
 
-    def example(row: Row, options: tuple[str, ...]) -> Example:
-        photo = photos[row.image]
-        also_true = true_answers[photo, row.question].intersection(options) - {row.answer}
-        return Example(
-            row.id, photo, row.question, row.answer, options, photo.digest, tuple(sorted(also_true)), row.prefill
-        )
+    def example(row: Row) -> Example:
+        also_true = true_answers[photos[row.image], row.question].intersection(row.options) - {row.answer}
+        return row.example(photos, tuple(sorted(also_true)))
 
     def pair(row: Row, other: Counterfactual) -> Pair:
+        photo = photos[other.image]
         if other.mirrored:
-            return Pair.of(example(row, tuple(OPPOSITES)), Mirrored(photos[other.image]), other.answer)
-        return Pair.of(example(row, row.options), photos[other.image], other.answer, photos[other.image].digest)
+            return Pair.of(example(replace(row, options=tuple(OPPOSITES))), Mirrored(photo), other.answer)
+        if isinstance(row, YesNoRow):  # the donor would inherit what holds only for the base
+            row = replace(row, groups=(), corrupts=False)
+        return Pair.of(example(row), photo, other.answer, row.unit or photo.digest)
 
-    examples = tuple(example(row, row.options) for row in rows)
-    pairs = tuple(pair(row, other) for row in rows if (other := row.counterfactual) and other.image in photos)
+    examples = tuple(map(example, rows))
+    complete = [
+        pair(row, other)
+        for row in (*rows, *table.extra_pairs)
+        if (other := row.counterfactual) and row.image in photos and other.image in photos
+    ]
+    pairs = tuple(pair for pair in complete if pair.base.picture != pair.donor.picture)
     return Dataset(
         examples,
         pairs,
-        dropped_examples=_dropped(len(table.rows) - len(examples)),
-        dropped_pairs=_dropped(table.pair_count() - len(pairs)),
+        dropped_examples=_dropped(missing_image=len(table.rows) - len(examples), missing_row=table.lacking),
+        dropped_pairs=_dropped(
+            missing_image=table.pair_count() - len(complete), same_picture=len(complete) - len(pairs)
+        ),
     )
 
 
-def _dropped(count: int) -> dict[str, int]:
-    return {"missing_image": count} if count else {}
+def _dropped(**counts: int) -> dict[str, int]:
+    return {reason: count for reason, count in counts.items() if count}

@@ -1,4 +1,4 @@
-"""The three synthetic datasets: pairs of drawings that differ only in what the task asks about."""
+"""The synthetic datasets: pairs of drawings that differ only in what the task asks about."""
 
 import random
 from collections import Counter
@@ -11,6 +11,7 @@ from pydantic import Field
 from pathways.data.drawings import COLOURS, CORNERS, Drawing, Figure
 from pathways.data.examples import Dataset, Example, Pair, Source, Task
 from pathways.data.questions import question_about
+from pathways.data.shape_presence import shape_presence
 from pathways.errors import Impossible
 
 PAIRS = 200
@@ -39,14 +40,18 @@ def _relations() -> Iterator[Scene]:
 
 
 SCENES = {"recognition": _recognition, "localization": _localization, "relations": _relations}
+OTHER_TASKS = {"presence": shape_presence}
 
 
 class Shapes(Source):
     image_size: int = Field(default=448, ge=32, le=2048)
 
     def load(self, task: Task, data_dir: Path, seed: int) -> Dataset:
+        if task.name in OTHER_TASKS:
+            return OTHER_TASKS[task.name](task, seed, self.image_size)
         if task.name not in SCENES:
-            raise Impossible(f"dataset={self.name} cannot serve task={task.name}. Its tasks are {', '.join(SCENES)}.")
+            tasks = ", ".join([*SCENES, *OTHER_TASKS])
+            raise Impossible(f"dataset={self.name} cannot serve task={task.name}. Its tasks are {tasks}.")
         pairs = tuple(
             Pair(self._example(2 * number, task, scene, base), self._example(2 * number + 1, task, scene, donor))
             for number, (scene, base, donor) in enumerate(_choose(list(SCENES[task.name]()), random.Random(seed)))

@@ -12,12 +12,13 @@ from PIL import Image
 from pathways.data.examples import Task
 
 CONF = Path(__file__).parents[2] / "conf"
+DEFAULTS = ["+protocol=open", "+task=recognition"]
 
 
 def configured(name, *overrides):
     """The source and the task that `dataset=name` gives."""
     with initialize_config_dir(str(CONF), version_base=None):
-        config = OmegaConf.to_container(compose(overrides=["+task=recognition", f"+dataset={name}", *overrides]))
+        config = OmegaConf.to_container(compose(overrides=[*DEFAULTS, f"+dataset={name}", *overrides]))
     node = config["dataset"]
     return get_class(node.pop("_target_")).model_validate_json(json.dumps(node)), Task(**config["task"])
 

@@ -25,7 +25,7 @@ def test_custom_takes_any_task():
 @pytest.mark.parametrize("name", NAMES)
 def test_an_empty_folder_has_only_shapes(name, tmp_path):
     described = describe(*configured(name), tmp_path)
-    expected = [400, 200, 0] if name.startswith("shapes") else [None] * 3
+    expected = [600 if name == "shapes_presence" else 400, 200, 0] if name.startswith("shapes") else [None] * 3
     assert [described[key] for key in ("examples", "pairs", "missing_images")] == expected
 
 

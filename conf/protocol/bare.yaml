@@ -1,0 +1,4 @@
+name: bare
+instruction: ""
+judge: answer_set
+prefill: false
