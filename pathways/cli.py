@@ -17,6 +17,7 @@ COMMANDS = {
     "datasets": "list the datasets, their sizes and their missing images",
     "fetch": "download a dataset, or the models and datasets of a sweep",
     "inspect": "show one example as the model gets it",
+    "chair": "score a file of COCO captions for objects that are not there",
 }
 USAGE = "usage: pathways COMMAND [--help] ...\n\n" + "\n".join(
     f"  {name:<10} {does}" for name, does in COMMANDS.items()
