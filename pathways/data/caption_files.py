@@ -15,7 +15,9 @@ NOT_SPACE = re.compile(r"\S")
 
 def read_captions(path: Path, known_ids: Container[str]) -> dict[str, str]:
     """By image id. Raises one error that lists every bad record."""
-    captions, places, problems = {}, {}, []
+    captions: dict[str, str] = {}
+    places: dict[str, str] = {}
+    problems = []
     for place, record in _records(path):
         try:
             image_id, caption = _parse(record)

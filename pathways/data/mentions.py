@@ -17,8 +17,10 @@ EDITION = 1
 LOOP_WORDS = 8
 LOOP_REPEATS = 3
 
+LETTER = r"[\w\u0300-\u036f]"
+"""With accents that are written as characters of their own."""
 CLITIC = r"(?:n['\u2019]t|['\u2019](?:s|re|ve|ll|d|m))\b"
-STEM = rf"(?:(?!{CLITIC})\w)+"
+STEM = rf"(?:(?!{CLITIC}){LETTER})+"
 JOINT = rf"[-/.]|[,:](?=\d)|(?!{CLITIC})['\u2019]"
 TOKEN = re.compile(rf"{CLITIC}|{STEM}(?:(?:{JOINT}){STEM})*|\.{{2,}}|--|\S", re.IGNORECASE)
 """As in the Penn Treebank: `dog's` is two tokens, and `horse-drawn` is one, which names no horse."""
@@ -140,6 +142,6 @@ class Vocabulary:
 
 def loops(text: str) -> bool:
     """Whether some run of eight words occurs three times, whatever its case and punctuation."""
-    words = re.findall(r"\w+(?:['\u2019-]\w+)*", text.lower())
+    words = re.findall(rf"{LETTER}+(?:['\u2019-]{LETTER}+)*", text.lower())
     runs = Counter(tuple(words[start : start + LOOP_WORDS]) for start in range(len(words) - LOOP_WORDS + 1))
     return max(runs.values(), default=0) >= LOOP_REPEATS

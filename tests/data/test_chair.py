@@ -1,6 +1,8 @@
 import json
 import random
+import shutil
 from functools import wraps
+from pathlib import Path
 
 import pytest
 
@@ -10,6 +12,7 @@ from pathways.data import chair
 from pathways.data.catalog import describe
 from pathways.errors import PathwaysError
 from tests.data.support import coco_instances, configured, load, photo_bytes, write
+from tests.data.test_fetch import COCO, mirror  # noqa: F401
 
 IDS = range(1, 601)
 ROWS = [
@@ -61,6 +64,17 @@ def test_the_instances_are_parsed_once(data, monkeypatch):
     monkeypatch.setattr(chair, "_coco_instances", wraps(parse)(lambda path: parsed.append(path) or parse(path)))
     assert with_photos(data, range(1, 9)) == load("chair", data, "dataset.skip_missing=true")
     assert len(parsed) == 1
+
+
+def test_fetch_gets_the_annotations_and_the_chosen_photos(data, mirror, monkeypatch):  # noqa: F811
+    monkeypatch.setattr(chair, "IMAGES", 3)
+    synonyms = "/raw.githubusercontent.com/LisaAnne/Hallucination/6e4d33c4be/data/synonyms.txt"
+    archive = shutil.make_archive(data / "archive", "zip", data / "coco")
+    mirror.files = {f"{COCO}val2014/{file_name(image)}": photo_bytes(image) for image in IDS}
+    mirror.files[f"{COCO}annotations/annotations_trainval2014.zip"] = Path(archive).read_bytes()
+    mirror.files[synonyms] = (data / chair.SYNONYMS).read_bytes()
+    assert mirror.fetch("chair", data / "fetched") == 6
+    assert len(load("chair", data / "fetched").examples) == 3
 
 
 def lines(rows):

@@ -46,6 +46,7 @@ VOCABULARY = Vocabulary.of(LINES)
         ("a passenger train on train tracks", ["passenger train=train"], 4),
         ("seated on a seat", ["seated=chair", "seat=chair"], 4),
         ("a seat, a chair and a toilet seat", ["chair=chair", "toilet seat=toilet"], 8),
+        ("a cafe\u0301 table", ["table=dining table"], 3),
         ("a dining table", ["table=dining table"], 3),
         ("İİ 🐕 an iphone", ["iphone=cell phone"], 4),  # İ grows when it is lower-cased
     ],
