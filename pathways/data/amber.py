@@ -9,6 +9,7 @@ from pathways.data.remote import Remote, on_drive, on_github
 from pathways.data.rows import YesNoRow
 from pathways.files import read_json
 
+REVISION = "534babf6bbfcce2e735c26289dedfb21cef3c939"
 FILES = ("data/annotations.json", "data/query/query_discriminative.json")
 PHOTOS = on_drive("1MaCHgtupcZUjf007anNl4_MV0o4DjXvl", "amber.zip", depth=1)
 KINDS = {
@@ -23,7 +24,7 @@ KINDS = {
 
 class Amber(PublishedSource):
     def annotations(self, data_dir: Path) -> dict[Path, Remote]:
-        return {data_dir / "amber" / path: on_github("junyangwang0410/AMBER", "master", path) for path in FILES}
+        return {data_dir / "amber" / path: on_github("junyangwang0410/AMBER", REVISION, path) for path in FILES}
 
     def rows(self, data_dir: Path) -> Iterator[YesNoRow]:
         annotations, queries = map(read_json, self.annotations(data_dir))

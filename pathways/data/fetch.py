@@ -35,8 +35,9 @@ def fetch(source: Source, data_dir: Path, mirror: str | None = None) -> int:
     try:
         annotations = _absent(source.annotations(data_dir))
         _raise_any(source, downloader.get(annotations, "annotations"))
-        photos = _absent({row.image: row.origin for row in source.table(data_dir).rows if row.origin})
-        _raise_any(source, downloader.get(photos, "photos") + _remove_unreadable(photos))
+        table = source.table(data_dir)
+        photos = _absent({row.image: row.origin for row in table.rows if row.origin})
+        _raise_any(source, [*downloader.get(photos, "photos"), *_remove_unreadable(photos), *table.problems])
     except OSError as error:
         raise PathwaysError(f"{source.name} cannot be written to {data_dir}: {error}") from error
     return len(annotations) + len(photos)

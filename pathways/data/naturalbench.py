@@ -24,28 +24,16 @@ class Quartet:
     place: int
     cells: dict[str, Any]
 
-    @property
-    def index(self) -> int:
-        return int(self.cells["Index"])
-
-    @property
-    def source(self) -> str:
-        return str(self.cells["Source"]).lower()
-
-    @property
-    def alternates(self) -> bool:
-        """Whether the answer changes with the question and with the photo, as the benchmark intends."""
-        return self.answer(0, 0) == self.answer(1, 1) != self.answer(0, 1) == self.answer(1, 0)
-
     def answer(self, image: int, question: int) -> str:
         return str(self.cells[f"Image_{image}_Question_{question}"]).strip().lower()
 
     def row(self, image: int, question: int) -> YesNoRow:
         images = [embedded(self.file, column, self.place) for column in IMAGES]
         answer, second_answer = self.answer(image, question), self.answer(1, question)
-        unit = f"row {self.index}"
+        index = self.cells["Index"]
+        unit = f"row {index}"
         return YesNoRow(
-            id=f"{self.index}_{image}_{question}",
+            id=f"{index}_{image}_{question}",
             image=images[image],
             question=self.cells[f"Question_{question}"].strip(),
             answer=answer,

@@ -1,5 +1,6 @@
 """Image files as pictures: upright, in RGB, and known to be readable before a model loads."""
 
+import hashlib
 import io
 import warnings
 from collections.abc import Iterable
@@ -20,6 +21,8 @@ from pathways.files import remembered
 MOST_PIXELS = 50_000_000
 TOO_LARGE = f"is above the limit of {MOST_PIXELS:,} pixels: scale it down"
 
+Opened = io.BytesIO | io.BufferedReader
+
 
 @dataclass(frozen=True)
 class Photo:
@@ -29,12 +32,10 @@ class Photo:
 
     def load(self) -> Image.Image:
         # Otherwise its numbers would be filed under the hash of other pixels.
-        content = b""
-        with suppress(FileNotFoundError, NotADirectoryError, ValueError):
-            content = _content(self.path)
-        if xxhash.xxh3_128_hexdigest(content) != self.digest:
-            raise PathwaysError(f"{self.path} was changed or removed during the run. Start the run again.")
-        return _decode(content)
+        with suppress(FileNotFoundError, NotADirectoryError, ValueError), _open(self.path) as file:
+            if _digest(file) == self.digest:
+                return _decode(file)
+        raise PathwaysError(f"{self.path} was changed or removed during the run. Start the run again.")
 
 
 def read_photos(paths: Iterable[Path]) -> tuple[dict[Path, Photo], dict[Path, str]]:
@@ -66,9 +67,9 @@ def _examine_container(file: Path) -> dict[str, dict[str, Any]]:
 
 def _examine_photo(path: Path) -> dict[str, Any]:
     try:
-        content = _content(path)
-        width, height = _decode(content).size
-        return {"digest": xxhash.xxh3_128_hexdigest(content), "width": width, "height": height}
+        with _open(path) as file:
+            width, height = _decode(file).size
+            return {"digest": _digest(file), "width": width, "height": height}
     except Image.DecompressionBombError:
         return {"fault": TOO_LARGE}
     except UnidentifiedImageError:
@@ -77,12 +78,17 @@ def _examine_photo(path: Path) -> dict[str, Any]:
         return {"fault": f"cannot be read: {error}"}
 
 
-def _content(path: Path) -> bytes:
-    return embedded_bytes(path) if container(path) else path.read_bytes()
+def _open(path: Path) -> Opened:
+    return io.BytesIO(embedded_bytes(path)) if container(path) else path.open("rb")
 
 
-def _decode(content: bytes) -> Image.Image:
-    with Image.open(io.BytesIO(content)) as image:
+def _digest(file: Opened) -> str:
+    file.seek(0)
+    return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
+
+
+def _decode(file: Opened) -> Image.Image:
+    with Image.open(file) as image:
         if image.width * image.height > MOST_PIXELS:
             raise Image.DecompressionBombError
         return _in_rgb(ImageOps.exif_transpose(image))

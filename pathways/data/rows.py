@@ -96,7 +96,7 @@ class Table:
     extra_pairs: Sequence[Row] = ()
     """Rows that serve only as pairs, of images that `rows` name too."""
     lacking: int = 0
-    """How many rows the dataset should have besides."""
+    """How many more rows, each with a counterfactual, are missing together with their photos."""
 
     def answers(self) -> tuple[str, ...]:
         answers = {row.answer for row in self.rows}
@@ -201,9 +201,9 @@ def _build(table: Table, photos: Mapping[Path, Photo], task: Task) -> Dataset:
     return Dataset(
         examples,
         pairs,
-        dropped_examples=_dropped(missing_image=len(table.rows) - len(examples), missing_row=table.lacking),
+        dropped_examples=_dropped(missing_image=table.lacking + len(table.rows) - len(examples)),
         dropped_pairs=_dropped(
-            missing_image=table.pair_count() - len(complete), same_picture=len(complete) - len(pairs)
+            missing_image=table.lacking + table.pair_count() - len(complete), same_picture=len(complete) - len(pairs)
         ),
     )
 

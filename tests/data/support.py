@@ -9,6 +9,7 @@ from hydra.utils import get_class
 from omegaconf import OmegaConf
 from PIL import Image
 
+from pathways.data.embedded import container
 from pathways.data.examples import Task
 
 CONF = Path(__file__).parents[2] / "conf"
@@ -41,6 +42,22 @@ def write(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
     return path
+
+
+def add_photos(name, data_dir, *overrides):
+    table = configured(name, *overrides)[0].table(data_dir)
+    for number, image in enumerate(table.images()):
+        if not container(image):
+            write(image, photo_bytes(number))
+
+
+def complete(name, data_dir, *overrides):
+    add_photos(name, data_dir, *overrides)
+    return load(name, data_dir, *overrides)
+
+
+def summary(examples):
+    return [(example.id, example.question, example.answer) for example in examples]
 
 
 def captions(*records):

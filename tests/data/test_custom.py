@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pathways.data.custom import Custom
-from pathways.data.examples import Task
+from pathways.data.examples import Task, YesNo
 from pathways.errors import PathwaysError
 from tests.data.support import photo_bytes, write
 
@@ -227,3 +227,23 @@ def test_the_path_must_name_a_file(tmp_path):
         Custom(name="custom").table(tmp_path)
     with pytest.raises(PathwaysError, match=r"no file .*gone\.csv"):
         Custom(name="custom", path=tmp_path / "gone.csv").table(tmp_path)
+
+
+def load_presence(folder, content):
+    source = Custom(name="custom", path=write(folder / "table.csv", content.encode()))
+    return source.load(Task(name="presence", question=None), folder, 0)
+
+
+def test_a_presence_table_gives_yes_no_examples_even_with_one_answer(folder):
+    dataset = load_presence(folder, "image,question,answer,options\nimg/a.png,Cat?,Yes,\nimg/b.png,Cat?,YES,yes|no\n")
+    assert [(type(e), e.answer, e.options) for e in dataset.examples] == [(YesNo, "yes", ("no", "yes"))] * 2
+    [pair] = load_presence(folder, HEADER + "img/a.png,Cat?,yes,img/b.png,no\n").pairs
+    assert (type(pair.donor), pair.donor.answer) == (YesNo, "no")
+
+
+def test_a_presence_table_refuses_other_answers(folder):
+    rows = "img/a.png,Cat?,1,,,\nimg/a.png,Dog?,no,img/b.png,maybe,\nimg/b.png,Cat?,no,,,no|unsure\n"
+    with pytest.raises(PathwaysError) as caught:
+        load_presence(folder, HEADER.replace("\n", ",options\n") + rows)
+    for fault in ("2: answer is '1'", "3: counterfactual_answer is 'maybe'", "4: options holds no|unsure"):
+        assert f"{fault}, but task=presence takes only yes and no" in str(caught.value)

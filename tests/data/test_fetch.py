@@ -6,12 +6,14 @@ import random
 import tarfile
 import zipfile
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from threading import Thread
 
 import pytest
 
 from pathways.data import fetch as fetching
 from pathways.errors import PathwaysError
+from tests.data.benchmarks import amber_files, hallusion_records, naturalbench_row, parquet, pope_lines
 from tests.data.support import captions, coco_instances, configured, load, photo_bytes, vsr_lines, write
 
 DRIVE = "/drive.google.com/uc?id="
@@ -195,3 +197,50 @@ def test_mistakes_are_clear(coco, tmp_path):
         coco.fetch("shapes", tmp_path)
     with pytest.raises(PathwaysError, match="cannot be written"):
         coco.fetch("coco_two", write(tmp_path / "a file", b""))
+
+
+def zipped(files):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def publish(mirror, name, *contents):
+    """Serves a dataset's annotation files."""
+    remotes = configured(name)[0].annotations(Path("nowhere")).values()
+    mirror.files |= {"/" + r.url.partition("://")[2]: content for r, content in zip(remotes, contents, strict=True)}
+
+
+def test_the_probe_takes_all_of_naturalbench_and_only_its_own_pope_photos(mirror, tmp_path):
+    files = [parquet([naturalbench_row(index) for index in range(start, start + 50)]) for start in (0, 50, 100)]
+    publish(mirror, "probe", pope_lines(103), *files)
+    mirror.files |= {f"{COCO}val2014/{number}.jpg": photo_bytes(1000 + number) for number in range(103)}
+    assert mirror.fetch("probe", tmp_path) == 104
+    assert len(load("probe", tmp_path).examples) == 500
+    assert (mirror.fetch("naturalbench", tmp_path), mirror.fetch("pope", tmp_path)) == (0, 3)
+    assert [len(load(name, tmp_path).examples) for name in ("naturalbench", "pope")] == [600, 618]
+
+    write(tmp_path / "naturalbench/data/train-00000-of-00003.parquet", parquet([naturalbench_row(0)]))
+    with pytest.raises(PathwaysError, match="is incomplete"):
+        mirror.fetch("probe", tmp_path)
+
+
+def test_amber_photos_may_lie_in_any_folder_of_the_archive(mirror, tmp_path):
+    publish(mirror, "amber", *map(encoded, amber_files()))
+    photos = {"AMBER_1.jpg": photo_bytes(1), "pictures/AMBER_2.jpg": photo_bytes(2)}
+    mirror.files[DRIVE + "1MaCHgtupcZUjf007anNl4_MV0o4DjXvl"] = zipped(photos)
+    assert mirror.fetch("amber", tmp_path) == 4
+    assert len(load("amber", tmp_path).examples) == 3
+
+
+def test_hallusionbench_figures_of_one_name_are_told_apart(mirror, tmp_path):
+    publish(mirror, "hallusionbench", encoded(hallusion_records(("VD", 1, 0, "Red?", 1), ("VS", 1, 0, "Red?", 0))))
+    figures = {"hallusion_bench/VD/ocr/0_1.png": photo_bytes(1), "hallusion_bench/VS/ocr/0_1.PNG": photo_bytes(2)}
+    mirror.files[DRIVE + "1eeO1i0G9BSZTE1yd5XeFwmrbe1hwyf_0"] = zipped(figures)
+    paths = [tmp_path / f"hallusionbench/hallusion_bench/{category}/ocr/0_1.png" for category in ("VD", "VS")]
+    for new_files in (3, 1):
+        assert mirror.fetch("hallusionbench", tmp_path) == new_files
+        assert [path.read_bytes() for path in paths] == list(figures.values())
+        paths[1].unlink()

@@ -7,21 +7,17 @@ import pytest
 
 from pathways.data.catalog import describe
 from pathways.errors import PathwaysError
-from tests.data.support import captions, coco_instances, configured, load, photo_bytes, vsr_lines, write
-
-
-def add_photos(name, data_dir, *overrides):
-    for number, image in enumerate(configured(name, *overrides)[0].table(data_dir).images()):
-        write(image, photo_bytes(number))
-
-
-def complete(name, data_dir, *overrides):
-    add_photos(name, data_dir, *overrides)
-    return load(name, data_dir, *overrides)
-
-
-def summary(examples):
-    return [(example.id, example.question, example.answer) for example in examples]
+from tests.data.support import (
+    add_photos,
+    captions,
+    coco_instances,
+    complete,
+    configured,
+    load,
+    summary,
+    vsr_lines,
+    write,
+)
 
 
 @pytest.fixture
