@@ -84,7 +84,7 @@ class YesNoRow(Row):
             positive=self.positive,
             present=self.present,
             absent=self.absent,
-            corrupted=other and fitted(photos[other.image], photos[self.image].size),
+            corrupted=fitted(photos[other.image], photos[self.image].size) if other else None,
         )
 
 

@@ -1,4 +1,4 @@
-"""The synthetic datasets: pairs of drawings that differ only in what the task asks about."""
+"""The synthetic datasets. These three are pairs of drawings that differ only in what the task asks about."""
 
 import random
 from collections import Counter
@@ -11,6 +11,7 @@ from pydantic import Field
 from pathways.data.drawings import COLOURS, CORNERS, Drawing, Figure
 from pathways.data.examples import Dataset, Example, Pair, Source, Task
 from pathways.data.questions import question_about
+from pathways.data.shape_captions import shape_captions
 from pathways.data.shape_presence import shape_presence
 from pathways.errors import Impossible
 
@@ -40,7 +41,7 @@ def _relations() -> Iterator[Scene]:
 
 
 SCENES = {"recognition": _recognition, "localization": _localization, "relations": _relations}
-OTHER_TASKS = {"presence": shape_presence}
+OTHER_TASKS = {"presence": shape_presence, "captioning": shape_captions}
 
 
 class Shapes(Source):

@@ -9,6 +9,7 @@ from PIL import ImageColor
 
 from pathways.data.drawings import COLOURS, CORNERS, Drawing, Figure
 from pathways.data.examples import Task
+from pathways.data.shape_captions import shape_captions
 from pathways.data.shapes import Shapes
 from pathways.errors import Impossible, PathwaysError
 from tests.data.support import configured, load
@@ -108,3 +109,8 @@ def test_a_question_that_cannot_be_filled_in_is_a_mistake(task, question):
     with pytest.raises(PathwaysError, match=r"task\.question") as caught:
         shapes(Task(name=task, question=question))
     assert not isinstance(caught.value, Impossible)
+
+
+def test_captioning_is_served_by_the_caption_drawings():
+    source, task = configured("shapes", "task=captioning", "dataset.image_size=64")
+    assert source.load(task, None, 3) == shape_captions(task, 3, 64)
