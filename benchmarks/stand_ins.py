@@ -3,13 +3,13 @@
 They need no download. Their tokenizer gives each word of the Shapes prompts one token, as the real ones do.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
-from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
 transformers_: Any = transformers  # its classes take their settings as untyped keywords
 
@@ -26,30 +26,36 @@ QWEN3_4B = {
     "vocab_size": 151936,
 }
 VIT_LARGE = {"hidden_size": 1024, "intermediate_size": 4096, "num_hidden_layers": 24, "num_attention_heads": 16}
+QWEN_MARKERS = ["<|im_start|>", "<|im_end|>", "<|vision_start|>", "<|vision_end|>", "<|image_pad|>", "<|video_pad|>"]
+QWEN_CHAT = "<|im_start|>user\n<|vision_start|><|image_pad|><|vision_end|>", "<|im_end|>\n<|im_start|>assistant\n"
+TINY_QWEN_VIT = {"depth": 3, "num_heads": 4, "out_hidden_size": 32}
+TINY_VQ = {"channel_multiplier": [1] * 5, "num_res_blocks": 0, "latent_channels": 16, "embed_dim": 8}
+TINY_ENCODERS: dict[tuple[str, str], dict[str, Any]] = {
+    ("qwen3_vl", "vision_config"): TINY_QWEN_VIT | {"deepstack_visual_indexes": [0, 1, 2]},
+    ("qwen2_5_vl", "vision_config"): TINY_QWEN_VIT | {"fullatt_block_indexes": [1]},
+    ("janus", "vision_config"): {"projection_dim": 32},
+    ("janus", "vq_config"): TINY_VQ | {"projection_dim": 32, "image_token_embed_dim": 32, "num_embeddings": 16},
+    ("chameleon", "vq_config"): TINY_VQ,
+    ("emu3", "vq_config"): {"channel_multiplier": [1] * 4, "num_res_blocks": 0, "hidden_size": 32},
+}
+"""What shrinking takes besides the sizes that all encoders share."""
 
 
 def qwen3vl() -> tuple[Any, Any]:
-    markers = ["<|im_start|>", "<|im_end|>", "<|vision_start|>", "<|vision_end|>", "<|image_pad|>", "<|video_pad|>"]
-    tokenizer = _tokenizer(markers)
+    tokenizer = _tokenizer(QWEN_MARKERS)
     processor = transformers_.Qwen3VLProcessor(
         transformers_.Qwen2VLImageProcessor(patch_size=16, size={"shortest_edge": 2**16, "longest_edge": 2**24}),
         tokenizer,
         transformers_.Qwen3VLVideoProcessor(),
-        chat_template=_template(
-            "<|im_start|>user\n<|vision_start|><|image_pad|><|vision_end|>", "<|im_end|>\n<|im_start|>assistant\n"
-        ),
+        chat_template=_template(*QWEN_CHAT),
     )
     rope = {"rope_type": "default", "rope_theta": 5e6, "mrope_section": [24, 20, 20], "mrope_interleaved": True}
     vision = {"depth": 24, "hidden_size": 1024, "intermediate_size": 4096, "num_heads": 16, "out_hidden_size": 2560}
-    start, end, image, video = tokenizer.convert_tokens_to_ids(markers[2:])
     return processor, transformers_.Qwen3VLConfig(
         text_config=QWEN3_4B | {"rope_parameters": rope},
         vision_config=vision | {"deepstack_visual_indexes": [5, 11, 17]},
-        vision_start_token_id=start,
-        vision_end_token_id=end,
-        image_token_id=image,
-        video_token_id=video,
         tie_word_embeddings=True,
+        **_qwen_tokens(tokenizer),
     )
 
 
@@ -105,34 +111,118 @@ def smolvlm() -> tuple[Any, Any]:
     )
 
 
-FAMILIES: dict[str, Callable[[], tuple[Any, Any]]] = {f.__name__: f for f in (qwen3vl, internvl, llava, smolvlm)}
+def llava16(side: int = 336) -> tuple[Any, Any]:
+    tokenizer = _tokenizer(["<s>"], image_token="<image>")
+    grids = [[side * rows, side * columns] for rows, columns in ((1, 2), (2, 1), (2, 2), (3, 1), (1, 3))]
+    processor = transformers_.LlavaNextProcessor(
+        transformers_.LlavaNextImageProcessor(
+            size={"shortest_edge": side}, crop_size={"height": side, "width": side}, image_grid_pinpoints=grids
+        ),
+        tokenizer,
+        patch_size=14,
+        vision_feature_select_strategy="default",
+        num_additional_image_tokens=1,
+        chat_template=_template("<s>USER: <image>\n", " ASSISTANT:"),
+    )
+    return processor, transformers_.LlavaNextConfig(
+        text_config={"model_type": "llama", "vocab_size": 32064},
+        vision_config=VIT_LARGE | {"model_type": "clip_vision_model", "image_size": side, "patch_size": 14},
+        image_token_index=tokenizer.image_token_id,
+        image_grid_pinpoints=grids,
+    )
 
 
-def save_tiny(
-    folder: Path, processor: Any, config: Any, *, layers: int = 5, head_width: int = 16, seed: int = 0
-) -> Path:
+def qwen25vl() -> tuple[Any, Any]:
+    tokenizer = _tokenizer(QWEN_MARKERS)
+    processor = transformers_.Qwen2_5_VLProcessor(
+        transformers_.Qwen2VLImageProcessor(size={"shortest_edge": 56**2, "longest_edge": 3584**2}),
+        tokenizer,
+        transformers_.Qwen2VLVideoProcessor(),
+        chat_template=_template(*QWEN_CHAT),
+    )
+    sizes = {"hidden_size": 3584, "intermediate_size": 18944, "num_hidden_layers": 28, "num_attention_heads": 28}
+    rope = {"rope_type": "default", "rope_theta": 1e6, "mrope_section": [16, 24, 24]}
+    return processor, transformers_.Qwen2_5_VLConfig(
+        text_config=sizes | {"num_key_value_heads": 4, "rope_parameters": rope},
+        vision_config={"hidden_size": 1280, "intermediate_size": 3420, "out_hidden_size": 3584},
+        **_qwen_tokens(tokenizer),
+    )
+
+
+def chameleon(side: int = 512, codes: int = 8192) -> tuple[Any, Any]:
+    digits = str.maketrans("0123456789", "ABCDEFGHIJ")
+    names = [f"IMGIMG{str(code).translate(digits)}Z" for code in range(codes)]
+    tokenizer = _tokenizer(["<s>", "<racm3:break>", "<eoss>", "<image>", "<reserved08706>"], names)
+    tokenizer.sep_token = "<reserved08706>"
+    tokenizer.backend_tokenizer.post_processor = processors.TemplateProcessing("<s> $A", special_tokens=[("<s>", 1)])
+    processor = transformers_.ChameleonProcessor(
+        transformers_.ChameleonImageProcessor(size={"shortest_edge": side}, crop_size={"height": side, "width": side}),
+        tokenizer,
+        image_seq_length=(side // 16) ** 2,
+    )
+    return processor, transformers_.ChameleonConfig(
+        vq_config={"num_embeddings": codes, "resolution": side}, vocabulary_map=tokenizer.get_vocab(), eos_token_id=None
+    )
+
+
+def emu3(side: int = 512, codes: int = 32768) -> tuple[Any, Any]:
+    named = {"image_token": "<image>", "boi_token": "<|image start|>", "eoi_token": "<|image end|>"}
+    named |= {"image_wrapper_token": "<|image token|>", "eof_token": "<|extra_201|>"}
+    names = [f"<|visual token {code:06}|>" for code in range(codes)]
+    tokenizer = _tokenizer(["<|extra_203|>", "<|extra_200|>"], names, **named)
+    tokenizer.bos_token = "<|extra_203|>"
+    processor = transformers_.Emu3Processor(
+        transformers_.Emu3ImageProcessor(min_pixels=side**2, max_pixels=(2 * side) ** 2),
+        tokenizer,
+        chat_template=_template("USER: <image>", " ASSISTANT:"),
+    )
+    return processor, transformers_.Emu3Config(vq_config={"codebook_size": codes}, vocabulary_map=tokenizer.get_vocab())
+
+
+def janus(side: int = 384) -> tuple[Any, Any]:
+    named = {"image_token": "<image_placeholder>", "boi_token": "<begin_of_image>", "eoi_token": "<end_of_image>"}
+    tokenizer = _tokenizer(["<|User|>", "<|Assistant|>"], **named)
+    processor = transformers_.JanusProcessor(
+        transformers_.JanusImageProcessor(size={"height": side, "width": side}),
+        tokenizer,
+        chat_template=_template("<|User|>: <image_placeholder>\n", "\n\n<|Assistant|>:"),
+        num_image_tokens=(side // 16) ** 2,
+    )
+    return processor, transformers_.JanusConfig(
+        text_config={"model_type": "llama", "num_hidden_layers": 30, "vocab_size": 102400},
+        vision_config={"image_size": side, "projection_dim": 4096},
+        image_token_id=tokenizer.image_token_id,
+        tie_word_embeddings=False,
+    )
+
+
+FAMILIES: dict[str, Callable[..., tuple[Any, Any]]] = {
+    family.__name__: family for family in (qwen3vl, internvl, llava, smolvlm, llava16, qwen25vl, chameleon, emu3, janus)
+}
+
+
+def save_tiny(folder: Path, processor: Any, config: Any, *, layers: int = 5, seed: int = 0) -> Path:
     """Keeps the architecture and the processor, and shrinks every width."""
-    text, vision = config.get_text_config(), config.vision_config
+    text = config.get_text_config()
     sizes = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 4, "initializer_range": 0.15}
+    head_width = 8 if config.model_type in ("qwen2_5_vl", "chameleon") else 16  # these two cannot choose theirs
     heads = {"num_key_value_heads": 2, "head_dim": head_width, "vocab_size": len(processor.tokenizer)}
-    text.update(sizes | heads | {"num_hidden_layers": layers, "pad_token_id": None})
-    vision.update(sizes | {"num_hidden_layers": 2})
+    text.update(sizes | heads | {"num_hidden_layers": layers})
+    text.pad_token_id = 0 if config.model_type == "emu3" else None  # Emu3 must have one
     if getattr(text, "layer_types", None):
         text.layer_types = text.layer_types[:layers]
-    if hasattr(vision, "deepstack_visual_indexes"):
-        vision.update({"depth": 3, "num_heads": 4, "out_hidden_size": 32, "deepstack_visual_indexes": [0, 1, 2]})
-        text.rope_parameters["mrope_section"] = [4, 2, 2]
+    if "mrope_section" in (getattr(text, "rope_parameters", None) or ()):
+        text.rope_parameters["mrope_section"] = [head_width // 4, head_width // 8, head_width // 8]
+    for name, shrunk in (("vision_config", sizes | {"num_hidden_layers": 2}), ("vq_config", {"base_channels": 32})):
+        if hasattr(config, name):
+            getattr(config, name).update(shrunk | TINY_ENCODERS.get((config.model_type, name), {}))
     config.initializer_range = 0.15  # at the usual 0.02, some random models all but ignore their image
     torch.manual_seed(seed)
     return _saved(folder, processor, transformers_.AutoModelForImageTextToText.from_config(config, dtype=torch.float32))
 
 
-def save_full_size(folder: Path, processor: Any, config: Any, *, layers: int | None = None) -> Path:
+def save_full_size(folder: Path, processor: Any, config: Any) -> Path:
     """In bfloat16. Weights are windows on one random vector, as drawing billions of numbers would take minutes."""
-    text = config.get_text_config()
-    text.num_hidden_layers = layers or text.num_hidden_layers
-    if getattr(text, "layer_types", None):
-        text.layer_types = text.layer_types[: text.num_hidden_layers]
     with torch.device("meta"):
         network = transformers_.AutoModelForImageTextToText.from_config(config, dtype=torch.bfloat16)
     network.to_empty(device="cpu").tie_weights()
@@ -155,10 +245,15 @@ def _saved(folder: Path, processor: Any, network: Any) -> Path:
     return folder
 
 
-def _tokenizer(markers: list[str], **named: str) -> Any:
+def _qwen_tokens(tokenizer: Any) -> dict[str, int]:
+    names = (f"{name}_token_id" for name in ("vision_start", "vision_end", "image", "video"))
+    return dict(zip(names, tokenizer.convert_tokens_to_ids(QWEN_MARKERS[2:]), strict=True))
+
+
+def _tokenizer(markers: list[str], codes: Sequence[str] = (), /, **named: str) -> Any:
     """Whole words of WORDS, and else single bytes. Ġ is the byte-level space."""
     words = [space + form for word in WORDS.split() for form in (word, word.capitalize()) for space in ("", "Ġ")]
-    tokens = dict.fromkeys(["<pad>", *markers, *sorted(pre_tokenizers.ByteLevel.alphabet()), *words])
+    tokens = dict.fromkeys(["<pad>", *markers, *sorted(pre_tokenizers.ByteLevel.alphabet()), *words, *codes])
     backend = Tokenizer(models.BPE({token: number for number, token in enumerate(tokens)}, [], ignore_merges=True))
     backend.pre_tokenizer, backend.decoder = pre_tokenizers.ByteLevel(add_prefix_space=False), decoders.ByteLevel()
     backend.add_special_tokens(markers)

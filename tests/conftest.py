@@ -14,7 +14,22 @@ HUB_IDS = {
     "internvl": "OpenGVLab/InternVL3_5-4B-HF",
     "llava": "llava-hf/llava-1.5-7b-hf",
 }
-PUBLISHED_FILES = {"qwen3vl": "qwen3-vl-4b", "internvl": "internvl3.5-4b", "llava": "llava-1.5-7b"}
+PUBLISHED_FILES = {
+    "qwen3vl": "qwen3-vl-4b",
+    "internvl": "internvl3.5-4b",
+    "llava": "llava-1.5-7b",
+    "llava16": "llava-1.6-vicuna-7b",
+    "qwen25vl": "qwen2.5-vl-7b",
+    "chameleon": "chameleon-7b-standin",
+    "emu3": "emu3-chat",
+    "janus": "janus-pro-1b",
+}
+FEW_TOKENS = {
+    "llava16": {"side": 56},
+    "chameleon": {"side": 96, "codes": 256},
+    "emu3": {"side": 32, "codes": 256},
+    "janus": {"side": 64},
+}
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -56,7 +71,7 @@ def tiny(tmp_path_factory, request):
             source = request.getfixturevalue("assets") / "checkpoints" / PUBLISHED_FILES[family]
             parts = AutoProcessor.from_pretrained(source), AutoConfig.from_pretrained(source)
         else:
-            parts = stand_ins.FAMILIES[family]()
+            parts = stand_ins.FAMILIES[family](**FEW_TOKENS.get(family, {}))
         return stand_ins.save_tiny(tmp_path_factory.mktemp(family), *parts, seed=seed)
 
     return build

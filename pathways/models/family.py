@@ -1,18 +1,22 @@
 """The adapter interface. Its defaults fit any transformers model that feeds image tokens to a causal decoder."""
 
+import inspect
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ClassVar, NoReturn
 
 import torch
+from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
 
+from pathways.errors import PathwaysError
 from pathways.models.kernels import unrounded_logits
 from pathways.models.prompter import Sight
 from pathways.models.spec import ModelSpec, Quantizer, Regime
 
-PLAIN_DECODERS = ("llama", "qwen3", "qwen3_vl_text")
+PLAIN_DECODERS = ("llama", "qwen3", "qwen2_5_vl_text", "qwen3_vl_text", "chameleon", "emu3_text_model")
 
 
 class StopPass(Exception):
@@ -39,13 +43,48 @@ class Family:
     """How the picture becomes tokens. The gates need these three, which no code can derive."""
     projector_path: ClassVar[str] = ""
     """The module that maps each image token's features to the decoder's width."""
+    vision_path: ClassVar[str] = ""
+    """The module that holds the image encoder's layers."""
+    network_class: ClassVar[Any] = AutoModelForImageTextToText
 
     def __init__(self, network: Any) -> None:
         self.network = network.eval()
         self.decoder = network.get_decoder()
+        renamed = "cache" in inspect.signature(network.forward).parameters  # from transformers 5.27 on
+        self._cache_argument = "cache" if renamed else "past_key_values"
         if network.dtype != torch.float32:
             head = network.get_output_embeddings()
             head.forward = partial(unrounded_logits, head)
+
+    @classmethod
+    def load_config(cls, spec: ModelSpec) -> Any:
+        return AutoConfig.from_pretrained(spec.folder, trust_remote_code=False)
+
+    @classmethod
+    def load_processor(cls, spec: ModelSpec) -> Any:
+        return AutoProcessor.from_pretrained(spec.folder, trust_remote_code=False)
+
+    @classmethod
+    def load_network(cls, spec: ModelSpec, **placement: Any) -> Any:
+        """`placement` holds the arguments of `from_pretrained` that spread the weights over the GPUs."""
+        network, report = cls.network_class.from_pretrained(
+            spec.folder, dtype=getattr(torch, spec.dtype), output_loading_info=True, **placement
+        )
+        if missing := sorted(report["missing_keys"]):
+            raise ValueError(f"{len(missing)} weights are missing and would be random, such as {missing[0]}.")
+        return network
+
+    @classmethod
+    def image_token(cls, config: Any, processor: Any) -> int | None:
+        """The token that holds each of the image's positions in a prompt."""
+        return getattr(config, "image_token_id", None)
+
+    @classmethod
+    def chat(cls, processor: Any, question: str) -> str:
+        """The prompt as text, from its start to where the reply begins, with the image's placeholder."""
+        turn = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": question}]}
+        text: str = processor.apply_chat_template([turn], add_generation_prompt=True)
+        return text
 
     @classmethod
     def processor_options(cls, spec: ModelSpec, processor: Any) -> dict[str, Any]:
@@ -89,24 +128,44 @@ class Family:
         return {ends} if isinstance(ends, int) else set(ends or ())
 
     def codes(self, sight: Sight) -> torch.Tensor:
-        """[image tokens]: the codes that the quantizer chooses. Of a residual quantizer, the first level's."""
+        """The quantizer's code for each image token but row ends. Of a residual quantizer, the first level's."""
         raise NotImplementedError(f"{type(self).__name__} declares a quantizer, so it must define codes().")
 
+    def pixels(self, sight: Sight) -> torch.Tensor:
+        """As the image encoder takes them."""
+        return sight.inputs["pixel_values"].to(self.device, self.network.dtype)
+
     @property
+    def vision_mlps(self) -> Sequence[torch.nn.Module]:
+        """Those of the vision transformer's layers, in order. A convolutional encoder has none."""
+        modules = self._declared("vision_path", "steer the image encoder").named_modules()
+        return [module for name, module in modules if re.search(r"\b\d+\.mlp$", name)]
+
+    @cached_property
     def projector_width(self) -> int:
         """Of the features that a projector is given."""
-        modules = self.network.get_submodule(self.projector_path).modules()
+        modules = self._declared("projector_path", "replace the projector").modules()
         return next(module.in_features for module in modules if isinstance(module, torch.nn.Linear))
 
     def install(self, projector: torch.nn.Module) -> None:
         """From now on the image tokens are `projector(features)`, from [..., projector_width] to [..., width]."""
+        _ = self.projector_width  # read while the model's own projector is there, which may also refuse
         self.network.set_submodule(self.projector_path, projector)
+
+    def _declared(self, attribute: str, purpose: str) -> torch.nn.Module:
+        if not (path := getattr(self, attribute)):
+            raise PathwaysError(
+                f"Cannot {purpose} of this {self.network.config.model_type} model: "
+                f"its adapter, {type(self).__name__}, sets no {attribute}. See docs/models.md."
+            )
+        module: torch.nn.Module = self.network.get_submodule(path)
+        return module
 
     def forward(self, inputs: Mapping[str, torch.Tensor], cache: Any = None) -> torch.Tensor:
         """The model's own pass, which reads and extends a `cache`. Returns the logits of each prompt's last token."""
         dtype = self.network.dtype
         moved = {name: x.to(self.device, dtype if x.is_floating_point() else None) for name, x in inputs.items()}
-        kept = {"use_cache": False} if cache is None else {"use_cache": True, "past_key_values": cache}
+        kept = {"use_cache": False} if cache is None else {"use_cache": True, self._cache_argument: cache}
         logits: torch.Tensor = self.network(**moved, **kept, logits_to_keep=1).logits[:, -1]
         return logits
 
@@ -121,6 +180,8 @@ class Family:
 
     def encode(self, sights: Sequence[Sight]) -> list[Encoding]:
         """Runs the model up to its first decoder layer, on pictures whose heads and input shapes are equal."""
+        if self.quantizer != "none" and len(sights) > 1:  # a batch rounds differently, which can change a code
+            return [encoding for sight in sights for encoding in self.encode([sight])]
         batch = {name: torch.cat([sight.inputs[name] for sight in sights]) for name in sights[0].inputs}
         seen: dict[str, Any] = {}
 

@@ -8,12 +8,11 @@ from typing import Any
 
 import torch
 import transformers
-from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
 
 from pathways.errors import PathwaysError
 from pathways.models import families
 from pathways.models.family import Family
-from pathways.models.prompter import Prompter
+from pathways.models.prompter import STAND_IN, Prompter
 from pathways.models.spec import ModelSpec, cannot_load
 
 
@@ -23,27 +22,21 @@ class Loader:
         transformers.logging.disable_progress_bar()
         self.spec = spec
         with self._explained():
-            self.config = AutoConfig.from_pretrained(spec.folder, trust_remote_code=False)
-            self.family = _family(spec.adapter, self.config.model_type)
-            if (image_token := getattr(self.config, "image_token_id", None)) is None:
+            adapter: type[Family] | None = pkgutil.resolve_name(spec.adapter) if spec.adapter else None
+            self.config = (adapter or Family).load_config(spec)
+            self.family = family = _family(adapter, self.config.model_type)
+            processor = family.load_processor(spec)
+            if (image_token := family.image_token(self.config, processor)) is None:
                 raise ValueError(f"{self.config.model_type} is not a model that reads image tokens.")
-            processor = AutoProcessor.from_pretrained(spec.folder, trust_remote_code=False)
-            self.prompter = Prompter(processor, image_token, self.family.processor_options(spec, processor))
+            options = family.processor_options(spec, processor)
+            self.prompter = Prompter(processor, image_token, options, family.chat(processor, STAND_IN))
             self.depth: int = self.config.get_text_config().num_hidden_layers
 
     def load(self) -> Family:
         """The weights, spread over the GPUs if there are any."""
         torch.backends.cudnn.allow_tf32 = False  # or a float32 patch embedding is rounded to 10 bits
         with self._explained():
-            loaded: Any = AutoModelForImageTextToText.from_pretrained(
-                self.spec.folder,
-                dtype=getattr(torch, self.spec.dtype),
-                output_loading_info=True,
-                **self._placement(),
-            )
-            network, report = loaded
-            if missing := sorted(report["missing_keys"]):
-                raise ValueError(f"{len(missing)} weights are missing and would be random, such as {missing[0]}.")
+            network = self.family.load_network(self.spec, **self._placement())
             if any(weight.is_meta for weight in network.parameters()):
                 raise ValueError("it does not fit into 80% of the GPUs' free memory. Ask for more or larger GPUs.")
             return self.family(network)
@@ -65,12 +58,11 @@ class Loader:
             raise cannot_load(self.spec.folder, error) from error
 
 
-def _family(adapter: str | None, model_type: str) -> type[Family]:
+def _family(adapter: type[Family] | None, model_type: str) -> type[Family]:
     if adapter:
-        family: type[Family] = pkgutil.resolve_name(adapter)
-        if family.model_types and model_type not in family.model_types:
-            raise ValueError(f"it is a {model_type} model, which {family.__name__} does not serve. Use model=auto.")
-        return family
+        if adapter.model_types and model_type not in adapter.model_types:
+            raise ValueError(f"it is a {model_type} model, which {adapter.__name__} does not serve. Use model=auto.")
+        return adapter
     for module in pkgutil.iter_modules(families.__path__):
         for member in vars(importlib.import_module(f"{families.__name__}.{module.name}")).values():
             if isinstance(member, type) and issubclass(member, Family) and model_type in member.model_types:

@@ -70,11 +70,11 @@ class Prompt:
 
 
 class Prompter:
-    def __init__(self, processor: Any, image_token: int, options: Mapping[str, Any]) -> None:
+    def __init__(self, processor: Any, image_token: int, options: Mapping[str, Any], chat: str) -> None:
+        """`chat` is the prompt for the stand-in question, as text."""
         self.processor, self.tokenizer = processor, processor.tokenizer
         self.image_token = image_token
-        turn = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": STAND_IN}]}
-        self._opening, self._closing = processor.apply_chat_template([turn], add_generation_prompt=True).split(STAND_IN)
+        self._opening, self._closing = chat.split(STAND_IN)
         self._markers = frozenset(self.tokenizer.added_tokens_decoder)
         self._options = dict(options)
         if self.tokenizer.bos_token and self._opening.startswith(self.tokenizer.bos_token):
@@ -85,7 +85,8 @@ class Prompter:
     def chat(self, text: str = STAND_IN, prefill: str = "") -> str:
         """The prompt as text, with the image's placeholder."""
         chat = f"{self._opening}{text}{self._closing}"
-        return chat + (" " if prefill and not chat[-1].isspace() else "") + prefill
+        begins_afresh = chat[-1].isspace() or chat.endswith(self.tokenizer.sep_token or ())
+        return chat + (" " if prefill and not begins_afresh else "") + prefill
 
     def _see(self, picture: Picture) -> Sight:
         inputs = self.processor(text=[self.chat()], images=[picture.load()], return_tensors="pt", **self._options)
@@ -131,7 +132,13 @@ class Prompter:
     def _as_plain_text(self, marker: str) -> list[int]:
         """A user's `<image>` or `<|im_end|>` stays text. Cut in two, no vocabulary can take it for the marker."""
         marker, vocabulary = marker.strip() or marker, self.tokenizer.backend_tokenizer.model
-        return [piece.id for part in (marker[:1], marker[1:]) for piece in vocabulary.tokenize(part)]
+        tokens: list[int] = []
+        for part in (marker[:1], marker[1:]):
+            if part.isascii() and " " not in part:
+                tokens += [piece.id for piece in vocabulary.tokenize(part)]
+            else:  # a byte-level vocabulary spells these characters in its own way
+                tokens += self.tokenizer.encode(part, add_special_tokens=False)
+        return tokens
 
 
 def _digest(tensors: Iterable[torch.Tensor]) -> int:

@@ -10,6 +10,16 @@ FAMILIES = {
     "internvl-published-tiles": ("internvl", True, {"tiles": True}),
     "llava": ("llava", False, {}),
     "llava-published": ("llava", True, {}),
+    "llava16": ("llava16", False, {}),
+    "llava16-published": ("llava16", True, {}),
+    "qwen25vl": ("qwen25vl", False, {}),
+    "qwen25vl-published": ("qwen25vl", True, {}),
+    "chameleon": ("chameleon", False, {}),
+    "chameleon-published": ("chameleon", True, {}),
+    "emu3": ("emu3", False, {}),
+    "emu3-published": ("emu3", True, {"max_pixels": 64 * 64}),
+    "janus": ("janus", False, {}),
+    "janus-published": ("janus", True, {}),
 }
 
 

@@ -15,15 +15,9 @@ def with_decoder(folder, **decoder):
     return stand_ins.save_tiny(folder, processor, config)
 
 
-@pytest.mark.parametrize("name", ["llava-1.6-vicuna-7b", "qwen2.5-vl-7b"])
-def test_a_plain_causal_decoder_runs_fast(name, assets, tmp_path, bench_of):
-    source = assets / "checkpoints" / name
-    config = transformers.AutoConfig.from_pretrained(source)
-    if name.startswith("qwen"):
-        config.vision_config.update({"depth": 2, "num_heads": 4, "out_hidden_size": 32, "fullatt_block_indexes": [1]})
-        config.text_config.rope_parameters["mrope_section"] = [2, 1, 1]
-    processor = transformers.AutoProcessor.from_pretrained(source)
-    bench = bench_of(stand_ins.save_tiny(tmp_path, processor, config, head_width=8))
+@pytest.mark.parametrize("family", ["llava16", "qwen25vl", "emu3"])
+def test_a_plain_causal_decoder_runs_fast_without_an_adapter(family, tiny, bench_of):
+    bench = bench_of(tiny(family), adapter="pathways.models.family.Family")
     assert not bench.model.is_known
     assert why_not_fast(bench.model, bench.prompter) is None
     base, donor = bench.query(0), bench.query(1)

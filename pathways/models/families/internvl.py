@@ -6,6 +6,9 @@ from pathways.models.spec import ModelSpec
 
 class InternVL(Family):
     model_types = ("internvl",)
+    regime = "continuous"
+    projector_path = "model.multi_modal_projector"
+    vision_path = "model.vision_tower"
 
     @classmethod
     def processor_options(cls, spec: ModelSpec, processor: Any) -> dict[str, Any]:

@@ -3,28 +3,22 @@ from typing import Any
 
 import torch
 
-from pathways.models.family import Family
-from pathways.models.prompter import Sight
-from pathways.models.spec import ModelSpec
+from pathways.errors import PathwaysError
+from pathways.models.families.qwen25vl import Qwen25VL
 
 
-class Qwen3VL(Family):
+class Qwen3VL(Qwen25VL):
     """Adds DeepStack features to the image rows after its first layers. A patch comes before that addition."""
 
     model_types = ("qwen3_vl",)
+    projector_path = ""
 
-    @classmethod
-    def processor_options(cls, spec: ModelSpec, processor: Any) -> dict[str, Any]:
-        fewest = min(processor.image_processor.size["shortest_edge"], spec.max_pixels)
-        return {"size": {"shortest_edge": fewest, "longest_edge": spec.max_pixels}}  # both count pixels
-
-    @classmethod
-    def tiles(cls, sight: Sight, processor: Any) -> torch.Tensor:
-        merge, patch = processor.image_processor.merge_size, processor.image_processor.patch_size
-        _, rows, columns = sight.inputs["image_grid_thw"][0].tolist()
-        blocks = sight.inputs["pixel_values"].view(rows // merge, columns // merge, merge, merge, 3, -1, patch, patch)
-        first_frame = blocks.select(5, 0)
-        return first_frame.permute(4, 0, 2, 5, 1, 3, 6).reshape(1, 3, rows * patch, columns * patch)
+    @property
+    def projector_width(self) -> int:
+        raise PathwaysError(
+            "Qwen3-VL's projector cannot be replaced: its DeepStack features would still reach the decoder "
+            "past the new one. Use model=qwen25vl."
+        )
 
     @property
     def injected_layers(self) -> int:

@@ -8,6 +8,7 @@ class SmolVLM(Family):
     model_types = ("idefics3", "smolvlm")
     regime = "continuous"
     projector_path = "model.connector.modality_projection"
+    vision_path = "model.vision_model"
 
     @classmethod
     def processor_options(cls, spec: ModelSpec, processor: Any) -> dict[str, Any]:
