@@ -1,0 +1,3 @@
+# @package _global_
+# The model keeps its own projector.
+projector: null

@@ -1,0 +1,1 @@
+"""Trains a new projector for a frozen model, and installs it."""

@@ -1,0 +1,152 @@
+"""What a projector is trained on: a seeded sample of captioned pictures."""
+
+import json
+import os
+import random
+from collections.abc import Iterator
+from itertools import permutations, product, zip_longest
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pathways.data.cells import as_path, as_words
+from pathways.data.drawings import COLOURS, CORNERS, Drawing, Figure
+from pathways.data.photos import read_photos
+from pathways.data.pictures import Picture
+from pathways.data.tables import read_records
+from pathways.errors import PathwaysError, listing
+from pathways.projectors.settings import ProjectorSettings
+
+SIDE = 448
+PLACES = {"top": "at the top", "bottom": "at the bottom", "left": "on the left", "right": "on the right"}
+RELATIONS = {"top": "above", "bottom": "below", "left": "left of", "right": "right of"}
+USUAL_FILES = {
+    "llava_pretrain": "llava_pretrain/blip_laion_cc_sbu_558k.json",
+    "coco": "coco/annotations/captions_train2014.json",
+}
+COLUMNS = ("image", "caption")
+
+
+class Captioned(NamedTuple):
+    picture: Picture
+    caption: str
+
+
+class Row(NamedTuple):
+    place: str
+    image: object
+    caption: object
+
+
+def sample_captions(settings: ProjectorSettings, data_dir: Path, seed: int) -> tuple[Captioned, ...]:
+    """In a seeded order. A larger sample extends a smaller one."""
+    rng = random.Random(seed)
+    if settings.captions == "shapes":
+        if settings.captions_file or settings.images_dir:
+            raise PathwaysError("Shapes reads no files: set projector.captions to llava_pretrain, coco or custom.")
+        return tuple(_shapes(rng)[: settings.sample_size])
+    file = _file(settings, data_dir)
+    rows, usual_images = {"llava_pretrain": _llava_pretrain, "coco": _coco, "custom": _custom}[settings.captions](file)
+    if not rows:
+        raise PathwaysError(f"{file} holds no captions.")
+    rng.shuffle(rows)
+    return _checked(rows[: settings.sample_size], (settings.images_dir or usual_images).expanduser())
+
+
+def _shapes(rng: random.Random) -> list[Captioned]:
+    """One figure and two figures take turns, for as long as there are both."""
+    singles = [
+        Captioned(Drawing((figure,), SIDE), f"{_named(figure).capitalize()} {PLACES[figure.cell]}.")
+        for figure in map(Figure, *zip(*product(COLOURS, CORNERS, PLACES), strict=True))
+    ]
+    doubles = [
+        Captioned(
+            Drawing((outer, inner), SIDE), f"{_named(outer).capitalize()} {RELATIONS[outer.cell]} {_named(inner)}."
+        )
+        for outer, inner in _two_figures()
+    ]
+    rng.shuffle(singles)
+    rng.shuffle(doubles)
+    return [example for turn in zip_longest(singles, doubles) for example in turn if example]
+
+
+def _two_figures() -> Iterator[tuple[Figure, Figure]]:
+    for (colour, inner_colour), shape, inner_shape, cell in product(permutations(COLOURS, 2), CORNERS, CORNERS, PLACES):
+        yield Figure(colour, shape, cell), Figure(inner_colour, inner_shape, "centre")
+
+
+def _named(figure: Figure) -> str:
+    return f"{'an' if figure.name[0] in 'aeiou' else 'a'} {figure.name}"
+
+
+def _file(settings: ProjectorSettings, data_dir: Path) -> Path:
+    if settings.captions == "custom" and not settings.captions_file:
+        raise PathwaysError("projector.captions=custom needs a table: add projector.captions_file=FILE.")
+    file = (settings.captions_file or data_dir / USUAL_FILES[settings.captions]).expanduser()
+    if not file.is_file():
+        raise PathwaysError(
+            f"There is no file {file.absolute()}. Put the captions there, or set projector.captions_file."
+        )
+    return file
+
+
+def _llava_pretrain(file: Path) -> tuple[list[Row], Path]:
+    try:
+        rows = [
+            Row(f"{file}, entry {number}", entry["image"], entry["conversations"][1]["value"])
+            for number, entry in enumerate(_json(file), start=1)
+        ]
+    except (LookupError, TypeError) as error:
+        raise PathwaysError(f"{file} is not a list of entries with an image and two conversations.") from error
+    return rows, file.parent / "images"
+
+
+def _coco(file: Path) -> tuple[list[Row], Path]:
+    content = _json(file)
+    try:
+        names = {image["id"]: image["file_name"] for image in content["images"]}
+        rows = [
+            Row(f"{file}, annotation {entry['id']}", names[entry["image_id"]], entry["caption"])
+            for entry in content["annotations"]
+        ]
+    except (LookupError, TypeError) as error:
+        raise PathwaysError(f"{file} is not a COCO captions file, with images and their annotations.") from error
+    return rows, file.absolute().parent.parent / file.stem.removeprefix("captions_")
+
+
+def _custom(file: Path) -> tuple[list[Row], Path]:
+    records = read_records(file, COLUMNS)
+    problems = [f"{record.place}: {record.fault}" for record in records if record.fault]
+    if records and not problems:
+        counts = {name: max([key for key, _ in record.cells].count(name) for record in records) for name in COLUMNS}
+        problems = [f"it needs one column {name!r}, and has {count}" for name, count in counts.items() if count != 1]
+    if problems:
+        raise PathwaysError(listing(f"{file} cannot be used as it is:", problems))
+    return [Row(record.place, *map(dict(record.cells).get, COLUMNS)) for record in records], file.parent
+
+
+def _json(file: Path) -> Any:
+    try:
+        return json.loads(file.read_bytes())
+    except (OSError, ValueError) as error:
+        raise PathwaysError(f"{file} cannot be read as JSON: {error}") from error
+
+
+def _checked(rows: list[Row], images_dir: Path) -> tuple[Captioned, ...]:
+    problems, entries = [], []
+    for row in rows:
+        try:
+            image, caption = as_path(row.image), as_words(row.caption)
+        except ValueError as error:
+            problems.append(f"{row.place}: a cell {error}")
+            continue
+        if image and caption:
+            entries.append((row.place, images_dir / image, caption))
+        else:
+            problems.append(f"{row.place}: {'caption' if image else 'image'} is empty")
+    # Path.is_file would raise on a name that is too long, such as a caption in the wrong column.
+    photos, faults = read_photos({path for _, path, _ in entries if os.path.isfile(path)})  # noqa: PTH113
+    problems += [f"{at}: {path} {faults.get(path, 'is missing')}" for at, path, _ in entries if path not in photos]
+    if problems:
+        cure = f"\nImage paths are relative to {images_dir}, which projector.images_dir changes."
+        raise PathwaysError(listing("The projector's captions cannot be used as they are:", problems) + cure)
+    return tuple(Captioned(photos[path], caption) for _, path, caption in entries)

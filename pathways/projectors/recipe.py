@@ -1,0 +1,61 @@
+"""All that one training needs. No torch."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pathways.files import digest
+from pathways.models.checkpoint import Checkpoint
+from pathways.models.spec import ModelSpec
+from pathways.projectors.captions import Captioned
+from pathways.projectors.folder import ProjectorFolder, hash_of
+from pathways.projectors.settings import ProjectorSettings
+
+EDITION = 1
+"""Raise this with any change to what training computes."""
+MAX_PIXELS = 336**2
+
+
+def own_adapter(spec: ModelSpec) -> str | None:
+    """An adapter that a user wrote. Those of the package follow from the checkpoint."""
+    return spec.adapter if spec.adapter and not spec.adapter.startswith("pathways.") else None
+
+
+@dataclass(frozen=True)
+class Recipe:
+    settings: ProjectorSettings
+    checkpoint: Checkpoint
+    measured_spec: ModelSpec
+    captions: tuple[Captioned, ...]
+    seed: int
+    output_dir: Path
+
+    @property
+    def spec(self) -> ModelSpec:
+        """Training sees one small tile, however pictures are cut for measuring."""
+        measured = self.measured_spec
+        return ModelSpec(measured.folder, measured.dtype, measured.adapter, tiles=False, max_pixels=MAX_PIXELS)
+
+    @property
+    def _encoder(self) -> dict[str, Any]:
+        spec = self.spec
+        return {
+            "edition": EDITION,
+            "revision": self.checkpoint.revision,
+            "dtype": spec.dtype,
+            "adapter": own_adapter(spec),
+        }
+
+    @cached_property
+    def identity(self) -> dict[str, Any]:
+        content = digest([(repr(picture), caption) for picture, caption in self.captions])
+        return self._encoder | {"settings": self.settings.decisive(), "captions": content, "seed": self.seed}
+
+    @property
+    def folder(self) -> ProjectorFolder:
+        return ProjectorFolder(self.output_dir / "projectors" / f"{self.settings.label}-{hash_of(self.identity)}")
+
+    @property
+    def features_dir(self) -> Path:
+        return self.output_dir / "features" / hash_of(self._encoder)
