@@ -42,7 +42,7 @@ TINY_ENCODERS: dict[tuple[str, str], dict[str, Any]] = {
 
 
 def qwen3vl() -> tuple[Any, Any]:
-    tokenizer = _tokenizer(QWEN_MARKERS)
+    tokenizer = word_tokenizer(QWEN_MARKERS)
     processor = transformers_.Qwen3VLProcessor(
         transformers_.Qwen2VLImageProcessor(patch_size=16, size={"shortest_edge": 2**16, "longest_edge": 2**24}),
         tokenizer,
@@ -61,7 +61,7 @@ def qwen3vl() -> tuple[Any, Any]:
 
 def internvl() -> tuple[Any, Any]:
     named = {"start_image_token": "<img>", "end_image_token": "</img>", "context_image_token": "<IMG_CONTEXT>"}
-    tokenizer = _tokenizer(["<|im_start|>", "<|im_end|>"], **named, video_token="<video>")
+    tokenizer = word_tokenizer(["<|im_start|>", "<|im_end|>"], **named, video_token="<video>")
     processor = transformers_.InternVLProcessor(
         transformers_.GotOcr2ImageProcessor(size={"height": 448, "width": 448}),
         tokenizer,
@@ -77,7 +77,7 @@ def internvl() -> tuple[Any, Any]:
 
 
 def llava() -> tuple[Any, Any]:
-    tokenizer = _tokenizer(["<s>"], image_token="<image>")
+    tokenizer = word_tokenizer(["<s>"], image_token="<image>")
     processor = transformers_.LlavaProcessor(
         transformers_.CLIPImageProcessor(size={"shortest_edge": 336}, crop_size={"height": 336, "width": 336}),
         tokenizer,
@@ -96,7 +96,7 @@ def llava() -> tuple[Any, Any]:
 def smolvlm() -> tuple[Any, Any]:
     """With tiles of 64 pixels, since the real SmolVLM is small enough to download."""
     tiles = [f"<row_{row}_col_{column}>" for row in (1, 2) for column in (1, 2)]
-    tokenizer = _tokenizer(["<|im_start|>", "<fake_token_around_image>", "<global-img>", "<image>", *tiles])
+    tokenizer = word_tokenizer(["<|im_start|>", "<fake_token_around_image>", "<global-img>", "<image>", *tiles])
     processor = transformers_.Idefics3Processor(
         transformers_.Idefics3ImageProcessor(size={"longest_edge": 128}, max_image_size={"longest_edge": 64}),
         tokenizer,
@@ -112,7 +112,7 @@ def smolvlm() -> tuple[Any, Any]:
 
 
 def llava16(side: int = 336) -> tuple[Any, Any]:
-    tokenizer = _tokenizer(["<s>"], image_token="<image>")
+    tokenizer = word_tokenizer(["<s>"], image_token="<image>")
     grids = [[side * rows, side * columns] for rows, columns in ((1, 2), (2, 1), (2, 2), (3, 1), (1, 3))]
     processor = transformers_.LlavaNextProcessor(
         transformers_.LlavaNextImageProcessor(
@@ -133,7 +133,7 @@ def llava16(side: int = 336) -> tuple[Any, Any]:
 
 
 def qwen25vl() -> tuple[Any, Any]:
-    tokenizer = _tokenizer(QWEN_MARKERS)
+    tokenizer = word_tokenizer(QWEN_MARKERS)
     processor = transformers_.Qwen2_5_VLProcessor(
         transformers_.Qwen2VLImageProcessor(size={"shortest_edge": 56**2, "longest_edge": 3584**2}),
         tokenizer,
@@ -152,7 +152,7 @@ def qwen25vl() -> tuple[Any, Any]:
 def chameleon(side: int = 512, codes: int = 8192) -> tuple[Any, Any]:
     digits = str.maketrans("0123456789", "ABCDEFGHIJ")
     names = [f"IMGIMG{str(code).translate(digits)}Z" for code in range(codes)]
-    tokenizer = _tokenizer(["<s>", "<racm3:break>", "<eoss>", "<image>", "<reserved08706>"], names)
+    tokenizer = word_tokenizer(["<s>", "<racm3:break>", "<eoss>", "<image>", "<reserved08706>"], names)
     tokenizer.sep_token = "<reserved08706>"
     tokenizer.backend_tokenizer.post_processor = processors.TemplateProcessing("<s> $A", special_tokens=[("<s>", 1)])
     processor = transformers_.ChameleonProcessor(
@@ -169,7 +169,7 @@ def emu3(side: int = 512, codes: int = 32768) -> tuple[Any, Any]:
     named = {"image_token": "<image>", "boi_token": "<|image start|>", "eoi_token": "<|image end|>"}
     named |= {"image_wrapper_token": "<|image token|>", "eof_token": "<|extra_201|>"}
     names = [f"<|visual token {code:06}|>" for code in range(codes)]
-    tokenizer = _tokenizer(["<|extra_203|>", "<|extra_200|>"], names, **named)
+    tokenizer = word_tokenizer(["<|extra_203|>", "<|extra_200|>"], names, **named)
     tokenizer.bos_token = "<|extra_203|>"
     processor = transformers_.Emu3Processor(
         transformers_.Emu3ImageProcessor(min_pixels=side**2, max_pixels=(2 * side) ** 2),
@@ -181,7 +181,7 @@ def emu3(side: int = 512, codes: int = 32768) -> tuple[Any, Any]:
 
 def janus(side: int = 384) -> tuple[Any, Any]:
     named = {"image_token": "<image_placeholder>", "boi_token": "<begin_of_image>", "eoi_token": "<end_of_image>"}
-    tokenizer = _tokenizer(["<|User|>", "<|Assistant|>"], **named)
+    tokenizer = word_tokenizer(["<|User|>", "<|Assistant|>"], **named)
     processor = transformers_.JanusProcessor(
         transformers_.JanusImageProcessor(size={"height": side, "width": side}),
         tokenizer,
@@ -250,7 +250,7 @@ def _qwen_tokens(tokenizer: Any) -> dict[str, int]:
     return dict(zip(names, tokenizer.convert_tokens_to_ids(QWEN_MARKERS[2:]), strict=True))
 
 
-def _tokenizer(markers: list[str], codes: Sequence[str] = (), /, **named: str) -> Any:
+def word_tokenizer(markers: list[str], codes: Sequence[str] = (), /, **named: str) -> Any:
     """Whole words of WORDS, and else single bytes. Ġ is the byte-level space."""
     words = [space + form for word in WORDS.split() for form in (word, word.capitalize()) for space in ("", "Ġ")]
     tokens = dict.fromkeys(["<pad>", *markers, *sorted(pre_tokenizers.ByteLevel.alphabet()), *words, *codes])

@@ -8,7 +8,7 @@ from pydantic import Field, PositiveInt
 
 from pathways.errors import PathwaysError
 from pathways.files import digest, file_digest, read_json, remembered
-from pathways.models.spec import ModelSpec, cannot_load
+from pathways.models.spec import ENCODER_FOLDER, ModelSpec, cannot_load
 from pathways.settings import Settings
 
 MODEL_FILES = ["*.json", "*.jinja", "*.txt", "*.model", "*.safetensors"]
@@ -83,8 +83,11 @@ def locate(path: str | None, revision: str | None = None) -> Checkpoint:
 def _folder_digest(folder: Path) -> str:
     if not (folder / "config.json").is_file():
         raise cannot_load(str(folder), "the folder has no config.json.")
-    files = [file for pattern in (*MODEL_FILES, "pytorch_model*.bin") for file in folder.glob(pattern)]
-    return digest({file.name: content for file, content in remembered(file_digest, files).items()})[:40]
+    patterns = *MODEL_FILES, "pytorch_model*.bin", f"{ENCODER_FOLDER}/**/*"
+    contents = remembered(
+        file_digest, [file for pattern in patterns for file in folder.glob(pattern) if file.is_file()]
+    )
+    return digest({file.relative_to(folder).as_posix(): content for file, content in contents.items()})[:40]
 
 
 def _hub_config(repo: str, revision: str | None) -> Path:

@@ -68,7 +68,11 @@ class Family:
     def load_network(cls, spec: ModelSpec, **placement: Any) -> Any:
         """`placement` holds the arguments of `from_pretrained` that spread the weights over the GPUs."""
         network, report = cls.network_class.from_pretrained(
-            spec.folder, dtype=getattr(torch, spec.dtype), output_loading_info=True, **placement
+            spec.folder,
+            config=cls.load_config(spec),
+            dtype=getattr(torch, spec.dtype),
+            output_loading_info=True,
+            **placement,
         )
         if missing := sorted(report["missing_keys"]):
             raise ValueError(f"{len(missing)} weights are missing and would be random, such as {missing[0]}.")

@@ -9,6 +9,8 @@ from pathways.errors import PathwaysError
 Regime = Literal["continuous", "amplified", "unified"]
 """Image tokens are never quantized, quantized and then projected, or rows of the text's embedding table."""
 Quantizer = Literal["none", "codebook", "fsq"]
+ENCODER_FOLDER = "image_encoder"
+"""Where a checkpoint keeps the files of an image encoder that is no part of its transformers model."""
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,12 @@ import torch
 from pathways.models.family import Family
 from pathways.models.kernels import best_kernels
 from pathways.models.prompter import Sight
+from pathways.models.spec import Quantizer, Regime
 
 
 class Unified(Family, ABC):
-    regime = "unified"
-    quantizer = "codebook"
+    regime: Regime | None = "unified"
+    quantizer: Quantizer = "codebook"
     projector_path = "model.projector"  # there only once one is installed
     vision_path = "model.vqmodel.encoder"
 
