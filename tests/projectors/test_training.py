@@ -117,10 +117,8 @@ def test_two_jobs_train_once(tiny, tmp_path, monkeypatch, capsys):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("name", "batch_size"), [("vq", 5), ("mlp", 1)])
-def test_two_processes_match_one(tiny, tmp_path, monkeypatch, name, batch_size):
+def test_two_processes_match_one(tiny, tmp_path, on_loopback, name, batch_size):
     """Neither batch divides evenly, and the second leaves a process without work."""
-    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
-    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     one, two = (train(tiny(), tmp_path / str(n), name, batch_size=batch_size, processes=n) for n in (1, 2))
     assert '"processes": 2' in (two.folder / "config.json").read_text()
     assert_alike(one, two)
