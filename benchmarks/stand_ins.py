@@ -235,6 +235,8 @@ def save_full_size(folder: Path, processor: Any, config: Any) -> Path:
             scaled = pool.roll(int(torch.randint(len(pool), ()))) * weight[0].numel() ** -0.5
             for part in weight.data.view(-1).split(len(pool)):
                 part.copy_(scaled[: len(part)])
+    for name, buffer in network.named_buffers():  # only batch norms' are saved
+        buffer.fill_(name.endswith("running_var"))
     return _saved(folder, processor, network)
 
 

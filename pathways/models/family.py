@@ -85,10 +85,15 @@ class Family:
 
     @classmethod
     def chat(cls, processor: Any, question: str) -> str:
-        """The prompt as text, from its start to where the reply begins, with the image's placeholder."""
+        """The text that the processor is given, up to where the reply begins, with the image's placeholder."""
         turn = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": question}]}
         text: str = processor.apply_chat_template([turn], add_generation_prompt=True)
         return text
+
+    @classmethod
+    def appended(cls, processor: Any) -> str:
+        """What the processor itself writes after that text."""
+        return ""
 
     @classmethod
     def processor_options(cls, spec: ModelSpec, processor: Any) -> dict[str, Any]:

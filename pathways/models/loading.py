@@ -28,8 +28,8 @@ class Loader:
             processor = family.load_processor(spec)
             if (image_token := family.image_token(self.config, processor)) is None:
                 raise ValueError(f"{self.config.model_type} is not a model that reads image tokens.")
-            options = family.processor_options(spec, processor)
-            self.prompter = Prompter(processor, image_token, options, family.chat(processor, STAND_IN))
+            options, chat = family.processor_options(spec, processor), family.chat(processor, STAND_IN)
+            self.prompter = Prompter(processor, image_token, options, chat, family.appended(processor))
             self.depth: int = self.config.get_text_config().num_hidden_layers
 
     def load(self) -> Family:

@@ -70,11 +70,12 @@ class Prompt:
 
 
 class Prompter:
-    def __init__(self, processor: Any, image_token: int, options: Mapping[str, Any], chat: str) -> None:
-        """`chat` is the prompt for the stand-in question, as text."""
+    def __init__(self, processor: Any, image_token: int, options: Mapping[str, Any], chat: str, appended: str) -> None:
+        """`chat` is the processor's text for the stand-in question, and `appended` what the processor adds to it."""
         self.processor, self.tokenizer = processor, processor.tokenizer
         self.image_token = image_token
-        self._opening, self._closing = chat.split(STAND_IN)
+        self._given = chat
+        self._opening, self._closing = (chat + appended).split(STAND_IN)
         self._markers = frozenset(self.tokenizer.added_tokens_decoder)
         self._options = dict(options)
         if self.tokenizer.bos_token and self._opening.startswith(self.tokenizer.bos_token):
@@ -89,7 +90,7 @@ class Prompter:
         return chat + (" " if prefill and not begins_afresh else "") + prefill
 
     def _see(self, picture: Picture) -> Sight:
-        inputs = self.processor(text=[self.chat()], images=[picture.load()], return_tensors="pt", **self._options)
+        inputs = self.processor(text=[self._given], images=[picture.load()], return_tensors="pt", **self._options)
         tokens = inputs["input_ids"][0].tolist()
         tail = [token for _, run in self._tail(STAND_IN, "", "") for token in run]
         head = tokens[: -len(tail)]

@@ -73,6 +73,11 @@ def test_a_joined_model_is_its_language_model_reading_the_codes(liquid):
         model.install(torch.nn.Identity())
 
 
+def test_a_joined_model_with_its_own_mask_runs_on_the_reference_engine(liquid, run, capsys):
+    assert run(*line(liquid, "TwoWay"), "intervention=knockout", "limit=2") == 0
+    assert "not plainly causal" in capsys.readouterr().out
+
+
 def test_a_joined_model_can_be_inspected(liquid, tmp_path, capsys):
     assert main(["inspect", *line(liquid), f"output_dir={tmp_path}"]) == 0
     assert "'<unused0>' × 16" in capsys.readouterr().out

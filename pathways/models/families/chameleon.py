@@ -5,7 +5,6 @@ import torch
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
 from pathways.models.prompter import Sight
-from pathways.models.spec import ModelSpec
 from pathways.models.unified import Unified
 
 END_OF_TURN = "<reserved08706>"
@@ -23,11 +22,11 @@ class Chameleon(Unified):
 
     @classmethod
     def chat(cls, processor: Any, question: str) -> str:
-        return f"{processor.image_token}{question}\nAnswer:{processor.tokenizer.sep_token}"
+        return f"{processor.image_token}{question}\nAnswer:"
 
     @classmethod
-    def processor_options(cls, spec: ModelSpec, processor: Any) -> dict[str, Any]:
-        return {"return_for_text_completion": True}  # `chat` has written the separator already
+    def appended(cls, processor: Any) -> str:
+        return str(processor.tokenizer.sep_token)
 
     @classmethod
     def tiles(cls, sight: Sight, processor: Any) -> torch.Tensor:

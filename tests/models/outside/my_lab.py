@@ -52,6 +52,18 @@ class RenamedLiquid(Liquid):
         return GemmaConfig.from_pretrained(spec.folder)
 
 
+class TwoWay(Liquid):
+    """Its image tokens see each other both ways, as in Show-o."""
+
+    def forward(self, inputs, cache=None):
+        if "pixel_values" in inputs:
+            image = inputs["input_ids"] == self.network.config.image_token_id
+            both = image[:, None, :, None] & image[:, None, None, :]
+            seen = both | torch.ones_like(both).tril()
+            inputs = {**inputs, "attention_mask": torch.where(seen, 0.0, -torch.inf)}
+        return super().forward(inputs, cache)
+
+
 class Miscounted(Liquid):
     image_tokens = 12
 
