@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 
 from pathways.data.pictures import Picture
 from pathways.errors import PathwaysError
@@ -65,7 +65,7 @@ class FeatureStore:
             encoding.positions[..., kept],
         )
         with replacing(self._file(sight.picture)) as scratch:
-            save_file({name: tensor.cpu().contiguous() for name, tensor in seen._asdict().items()}, scratch)
+            scratch.write_bytes(save({name: tensor.cpu().contiguous() for name, tensor in seen._asdict().items()}))
 
     def __getitem__(self, picture: Picture) -> Seen:
         try:

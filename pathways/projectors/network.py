@@ -10,8 +10,8 @@ from pathways.projectors.settings import ProjectorSettings
 
 class Projected(NamedTuple):
     tokens: torch.Tensor
-    codes: torch.Tensor | None = None
-    loss: torch.Tensor | float = 0.0
+    codes: torch.Tensor | None
+    loss: torch.Tensor
 
 
 class ProjectorNetwork(torch.nn.Module):
@@ -33,7 +33,7 @@ class ProjectorNetwork(torch.nn.Module):
         """From [tokens, features]."""
         inner = self.activation(self.first(features.to(self.first.weight)))
         if self.quantizer is None:
-            return Projected(self.second(inner))
+            return Projected(self.second(inner), None, inner.new_zeros(()))
         vectors, codes, loss = self.quantizer(inner)
         return Projected(self.second(vectors), codes, loss)
 

@@ -1,6 +1,7 @@
 """Runs a training in this process, or in several on this machine."""
 
 import gc
+import multiprocessing
 import os
 import tempfile
 from datetime import timedelta
@@ -9,11 +10,10 @@ from pathlib import Path
 
 import torch
 import torch.distributed
-import torch.multiprocessing
+from torch.multiprocessing.spawn import ProcessException, spawn
 
 from pathways.errors import PathwaysError
 from pathways.projectors.recipe import Recipe
-from pathways.projectors.training import Training
 
 LONGEST_WAIT = timedelta(hours=24)
 """For another process, which may be waiting for another job's features. One that dies ends the others at once."""
@@ -25,34 +25,44 @@ def train_in_processes(recipe: Recipe) -> None:
     if 0 < gpus < processes:
         raise PathwaysError(f"projector.processes={processes} needs as many GPUs, and this job has {gpus}.")
     if processes > 1:
-        return _spawn(recipe, gpus)
-    Training(recipe).run()
-    gc.collect()  # the model is loaded again for measuring, and sizes its work by the free memory
-    return torch.cuda.empty_cache()
+        _spawn(recipe, gpus)
+    else:
+        _train(recipe)
+        gc.collect()  # the model is loaded again for measuring, and sizes its work by the free memory
+        torch.cuda.empty_cache()
+
+
+def _train(recipe: Recipe) -> None:
+    # Only now: an import that asks CUDA anything would fix which GPUs the process sees.
+    from pathways.projectors.training import Training
+
+    try:
+        Training(recipe).run()
+    except torch.OutOfMemoryError as error:
+        raise PathwaysError("Training ran out of memory. Lower projector.micro_batch, and it resumes.") from error
 
 
 def _spawn(recipe: Recipe, gpus: int) -> None:
     names = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(gpus)))).split(",")[:gpus]
-    errors = torch.multiprocessing.get_context("spawn").SimpleQueue()
+    errors = multiprocessing.get_context("spawn").SimpleQueue()
     with tempfile.TemporaryDirectory() as meeting:
-        arguments = recipe, names, Path(meeting) / "store", errors
         try:
-            torch.multiprocessing.spawn(_train, arguments, nprocs=recipe.settings.processes, daemon=True)
-        except (torch.multiprocessing.ProcessRaisedException, torch.multiprocessing.ProcessExitedException):
+            spawn(_join, (recipe, names, Path(meeting) / "store", errors), recipe.settings.processes, daemon=True)
+        except ProcessException:
             if errors.empty():
                 raise
             raise errors.get() from None
 
 
-def _train(rank: int, recipe: Recipe, gpus: list[str], store: Path, errors: "SimpleQueue[PathwaysError]") -> None:
+def _join(rank: int, recipe: Recipe, gpus: list[str], store: Path, errors: "SimpleQueue[PathwaysError]") -> None:
+    """Each process sees only its own GPUs, so its local rank is 0."""
     count = recipe.settings.processes
-    places = {"RANK": rank, "LOCAL_RANK": rank, "WORLD_SIZE": count, "LOCAL_WORLD_SIZE": count}
-    os.environ |= {name: str(value) for name, value in places.items()}
-    os.environ |= {"CUDA_VISIBLE_DEVICES": ",".join(gpus[rank::count]), "MASTER_ADDR": "127.0.0.1"}
+    os.environ |= {"RANK": str(rank), "WORLD_SIZE": str(count), "LOCAL_RANK": "0", "LOCAL_WORLD_SIZE": str(count)}
+    os.environ["CUDA_VISIBLE_DEVICES"] = ",".join(gpus[rank::count])
     backend = "nccl" if gpus else "gloo"
     torch.distributed.init_process_group(backend, f"file://{store}", LONGEST_WAIT, world_size=count, rank=rank)
     try:
-        Training(recipe).run()
+        _train(recipe)
     except PathwaysError as error:
         errors.put(error)
         raise

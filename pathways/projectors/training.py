@@ -13,7 +13,7 @@ import pandas as pd
 import torch
 from accelerate import Accelerator
 from filelock import FileLock
-from safetensors.torch import save_file
+from safetensors.torch import save
 from tqdm import tqdm
 from transformers import get_cosine_schedule_with_warmup
 
@@ -123,7 +123,7 @@ class Training:
             codes += [each.codes for each in projected if each.codes is not None]
             if mine:
                 caption_loss = self.objective.losses(some, [each.tokens for each in projected]).sum()
-                quantizer_loss = sum((each.loss for each in projected), torch.zeros_like(caption_loss))
+                quantizer_loss = torch.stack([each.loss for each in projected]).sum()
                 losses = torch.stack([caption_loss, quantizer_loss]) / len(lessons)
                 self.accelerator.backward(losses.sum())
                 totals += losses.detach()
@@ -154,7 +154,7 @@ class Training:
     def _finish(self) -> None:
         self._save_history()
         with replacing(self.files.weights) as scratch:
-            save_file(self.network.state_dict(), scratch)
+            scratch.write_bytes(save(self.network.state_dict()))  # save_file would keep it from the rest of a lab
         facts = {
             "model": self.recipe.checkpoint.path,
             "captions": self.settings.captions,

@@ -1,8 +1,7 @@
-"""One W&B run per trained projector, made from its files alone. `mirror.send` runs this module."""
+"""One W&B run per trained projector, made from its files alone. `mirror.py` runs this module."""
 
 import os
 import sys
-import uuid
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,10 +16,7 @@ from pathways.report.wandb_run import SECONDS_TO_CONNECT, SECONDS_TO_UPLOAD
 
 
 def publish(files: ProjectorFolder, settings: WandbSettings, mode: Literal["online", "offline"]) -> None:
-    config = read_json(files.config)
-    if not files.published.exists():  # stored before it is used, so that a retry updates the same run
-        write_json(files.published, {"id": f"{config['hash']}-{uuid.uuid4().hex[:6]}", "copies": {}})
-    publication = read_json(files.published)
+    config, publication = read_json(files.config), read_json(files.published)
     options = wandb.Settings(
         init_timeout=SECONDS_TO_CONNECT,
         finish_timeout=SECONDS_TO_UPLOAD,

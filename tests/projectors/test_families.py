@@ -39,12 +39,17 @@ def training_losses(training):
     return training.objective.losses(lessons, tokens), [lesson.targets for lesson in lessons]
 
 
-@pytest.mark.parametrize("family", sorted(SWAPS.keys() - {"llava16"}))
+@pytest.mark.parametrize(
+    ("family", "published"),
+    [(family, False) for family in SWAPS if family != "llava16"]
+    + [pytest.param(family, True, marks=pytest.mark.slow) for family in ("qwen25vl", "chameleon", "llava")],
+)
 @torch.no_grad()
-def test_the_loss_in_a_chat_is_that_of_the_models_own_pass(tiny, tmp_path, family):
+def test_the_loss_in_a_chat_is_that_of_the_models_own_pass(tiny, tmp_path, family, published):
     """Which it is only if rows, their order, their positions and the padding are all right."""
+    folder = tiny(family, published=published)
     with torch.enable_grad():
-        training = trained(plan(tiny(family), tmp_path, SWAPS[family], prompt=QUESTION, **QUICK))
+        training = trained(plan(folder, tmp_path, SWAPS[family], prompt=QUESTION, **QUICK))
     model, prompter = training.model, training.prompter
     for (picture, caption), loss, targets in zip(training.recipe.captions, *training_losses(training), strict=True):
         assert prompter.tokenizer.decode(targets[:-1]).strip() == caption

@@ -10,6 +10,7 @@ import torch
 import yaml
 
 from pathways.errors import Impossible, PathwaysError
+from pathways.projectors.mirror import sync_projectors
 from pathways.projectors.settings import ProjectorSettings
 from pathways.projectors.swap import untrained
 from pathways.report.publication import WandbSettings
@@ -157,3 +158,13 @@ def test_wandb_is_given_the_history_once(tiny, tmp_path, copy, monkeypatch):
     assert run.id == json.loads((copy / "wandb.json").read_text())["id"]
     for column in ("loss", "codes_used", "effective_codes"):
         assert [row[f"training/{column}"] for row in run.history] == pytest.approx(history(projector)[column].tolist())
+
+
+@pytest.mark.slow
+def test_a_training_without_wandb_can_be_published_later(tiny, tmp_path, monkeypatch):
+    plan(tiny(), tmp_path, "mlp").ensure_trained(WandbSettings(mode="disabled", group="swap"))
+    assert not offline_runs(tmp_path)
+    monkeypatch.delenv("WANDB_MODE")
+    assert [sync_projectors(tmp_path, {}, "offline") for _ in range(2)] == [1, 0]
+    (run,) = offline_runs(tmp_path)
+    assert (run.group, len(run.history)) == ("swap", 4)

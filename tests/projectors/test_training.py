@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
@@ -104,6 +105,13 @@ def test_a_training_that_diverges_leaves_no_projector(tiny, tmp_path):
     with pytest.raises(PathwaysError, match="diverged"):
         projector.ensure_trained(NO_WANDB)
     assert not projector.trained
+
+
+def test_the_model_is_freed_after_training(tiny, tmp_path, monkeypatch):
+    networks, run = [], Training.run
+    monkeypatch.setattr(Training, "run", lambda it: run(networks.append(weakref.ref(it.model.decoder)) or it))
+    train(tiny(), tmp_path)
+    assert [network() for network in networks] == [None]
 
 
 def test_two_jobs_train_once(tiny, tmp_path, monkeypatch, capsys):
