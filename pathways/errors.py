@@ -13,6 +13,11 @@ class Impossible(PathwaysError):
     """Valid settings that make no sense together: skipped in a grid, an error alone."""
 
 
+class NotFinite(PathwaysError):
+    def __init__(self, what: str = "logits") -> None:
+        super().__init__(f"The model gave NaN or infinite {what}. Try another model.dtype.")
+
+
 def listing(heading: str, problems: Sequence[str]) -> str:
     """Several problems as one message, so that users can mend them all in one go."""
     lines = [heading, *(f"  {problem}" for problem in problems[:MOST_PROBLEMS_SHOWN])]

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from pydantic import PositiveInt
+
 from pathways.data.pictures import Picture, fitted
 from pathways.settings import Settings
 
@@ -27,6 +29,11 @@ class Example:
     """Other answers that the dataset gives for the same picture and question."""
     prefill: str = ""
     """The start of the reply, for protocols that use one."""
+
+    @property
+    def base(self) -> "Example":
+        """So that a pair and an example can be treated alike."""
+        return self
 
     @property
     def resampled(self) -> str:
@@ -104,6 +111,8 @@ class Task(Settings):
     name: str
     question: str | None
     """A template over `{object1}` and `{object2}`, for datasets that bring no questions of their own."""
+    max_new_tokens: PositiveInt = 512
+    """Of a caption."""
 
 
 class Source(Settings):

@@ -1,6 +1,8 @@
 """Pictures as small values: equal when their pixels are, and drawn only when a model needs them."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from io import BytesIO
 from typing import Protocol
 
 import numpy as np
@@ -64,3 +66,12 @@ class UniformNoise:
     def load(self) -> Image.Image:
         width, height = self.size
         return Image.fromarray(np.random.default_rng(self.seed).integers(256, size=(height, width, 3), dtype=np.uint8))
+
+
+@lru_cache(maxsize=256)
+def thumbnail(picture: Picture) -> bytes:
+    """A small JPEG, so that results can show the picture where the dataset is not."""
+    image, file = picture.load(), BytesIO()
+    image.thumbnail((320, 320))
+    image.save(file, "JPEG", quality=70)
+    return file.getvalue()

@@ -4,40 +4,89 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
+from typing import Any, NamedTuple, Protocol
 
 import torch
 
 from pathways.engine.budget import Budget
-from pathways.engine.edits import Variant
+from pathways.engine.edits import Knockout, Patch, RoutePatch, Variant
+from pathways.engine.reading import Request
+from pathways.engine.requests import Attention, Decoded, Reply, States, Vcd
 from pathways.errors import PathwaysError
+from pathways.models.distortion import see
 from pathways.models.family import Family
 from pathways.models.kernels import best_kernels
 from pathways.models.prompter import Prompt, Prompter
-from pathways.models.query import Query
+from pathways.models.query import Query, Tokens
+from pathways.models.selection import select
 
 
 @dataclass(frozen=True)
 class Batch:
-    variants: tuple[Variant, ...]
+    requests: tuple[Request[Any], ...]
     prompts: Mapping[Query, Prompt]
+    selections: Mapping[tuple[Query, Tokens], list[int]]
+    """The positions that the edits address."""
 
     @classmethod
-    def of(cls, variants: Iterable[Variant], prompter: Prompter) -> "Batch":
-        """Processes each picture once, and leaves out repeated variants."""
-        distinct = tuple(dict.fromkeys(variants))
-        queries = dict.fromkeys(query for variant in distinct for query in (variant.query, *variant.donors))
-        sights = {picture: prompter.see(picture) for picture in dict.fromkeys(query.picture for query in queries)}
+    def of(cls, requests: Iterable[Request[Any]], prompter: Prompter) -> "Batch":
+        """Processes each picture once, and leaves out repeated requests."""
+        distinct = tuple(dict.fromkeys(requests))
+        queries = dict.fromkeys(query for request in distinct for query in request.queries)
+        sights = {picture: see(prompter, picture) for picture in dict.fromkeys(query.picture for query in queries)}
         prompts = {query: prompter.prompt(sights[query.picture], query) for query in queries}
-        for base, donor in {(variant.query, donor) for variant in distinct for donor in variant.donors}:
+        variants = {variant for request in distinct for variant in request.passes}
+        for base, donor in {(variant.query, donor) for variant in variants for donor in variant.donors}:
             if _outline(prompts[base]) != _outline(prompts[donor]):
                 raise PathwaysError(f"The donor's tokens do not line up with the base's for {base.question!r}.")
-        return cls(distinct, prompts)
+        addressed = {(variant.query, tokens) for variant in variants for tokens in _addressed(variant)}
+        batch = cls(distinct, prompts, {(query, tokens): select(tokens, prompts[query]) for query, tokens in addressed})
+        for query, route in {(v.query, edit) for v in variants for edit in v.edits if isinstance(edit, RoutePatch)}:
+            if set(batch.positions(query, *route.keys)) & set(batch.positions(query, *route.queries)):
+                raise PathwaysError(f"The route from {route.keys} to {route.queries} has tokens at both of its ends.")
+        return batch
 
     @classmethod
     def joined(cls, batches: Sequence["Batch"]) -> "Batch":
-        variants = dict.fromkeys(variant for batch in batches for variant in batch.variants)
-        return cls(tuple(variants), {query: prompt for batch in batches for query, prompt in batch.prompts.items()})
+        return cls(
+            tuple(dict.fromkeys(request for batch in batches for request in batch.requests)),
+            {query: prompt for batch in batches for query, prompt in batch.prompts.items()},
+            {key: positions for batch in batches for key, positions in batch.selections.items()},
+        )
+
+    def only(self, variants: Sequence[Variant]) -> "Batch":
+        """These passes, with what is read from inside them."""
+        states = [States(variant) for variant in variants if variant in self.with_states]
+        attention = [Attention(variant) for variant in variants if variant in self.with_attention]
+        return Batch((*variants, *states, *attention), self.prompts, self.selections)
+
+    def positions(self, query: Query, *addressed: Tokens) -> list[int]:
+        return sorted({at for tokens in addressed for at in self.selections[query, tokens]})
+
+    @cached_property
+    def variants(self) -> tuple[Variant, ...]:
+        return tuple(dict.fromkeys(variant for request in self.requests for variant in request.passes))
+
+    @cached_property
+    def row(self) -> dict[Variant, int]:
+        """In the logits."""
+        return {variant: row for row, variant in enumerate(self.variants)}
+
+    @cached_property
+    def replies(self) -> list[Reply]:
+        return [request for request in self.requests if isinstance(request, Reply)]
+
+    @cached_property
+    def with_states(self) -> dict[Variant, None]:
+        return dict.fromkeys(
+            request.variant
+            for request in self.requests
+            if isinstance(request, States) or (isinstance(request, Decoded) and not isinstance(request.rule, Vcd))
+        )
+
+    @cached_property
+    def with_attention(self) -> dict[Variant, None]:
+        return dict.fromkeys(request.variant for request in self.requests if isinstance(request, Attention))
 
     @cached_property
     def pictures(self) -> int:
@@ -46,15 +95,31 @@ class Batch:
     @cached_property
     def rough_rows(self) -> int:
         """About the most rows in a layer of its plan: each picture's head once, and each variant's tail."""
-        heads = {query.picture: prompt.sight.head[-1].stop for query, prompt in self.prompts.items()}
+        heads = {v.query.picture: self.prompts[v.query].sight.head[-1].stop for v in self.variants}
         return sum(heads.values()) + sum(len(self.prompts[v.query]) - heads[v.query.picture] for v in self.variants)
+
+
+class Outputs(NamedTuple):
+    logits: torch.Tensor
+    """[the batch's variants, vocabulary]"""
+    states: dict[Variant, torch.Tensor]
+    attention: dict[Variant, torch.Tensor]
+    """As `States` and `Weights.by_group` describe them."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Outputs"]) -> "Outputs":
+        return cls(
+            torch.cat([part.logits for part in parts]),
+            {variant: states for part in parts for variant, states in part.states.items()},
+            {variant: weights for part in parts for variant, weights in part.attention.items()},
+        )
 
 
 class Executor(Protocol):
     budget: Budget
 
-    def prepare(self, batch: Batch) -> Callable[[], torch.Tensor]:
-        """Does the work that needs no device, in any thread. Calling the result gives each variant's logits."""
+    def prepare(self, batch: Batch) -> Callable[[], Outputs]:
+        """Does the work that needs no device, in any thread. Calling the result runs the batch's variants."""
 
 
 @contextmanager
@@ -67,6 +132,14 @@ def executing(model: Family, attention: str) -> Iterator[None]:
             yield
     finally:
         config._attn_implementation = usual
+
+
+def _addressed(variant: Variant) -> Iterator[Tokens]:
+    for edit in variant.edits:
+        if isinstance(edit, Patch):
+            yield edit.group
+        elif isinstance(edit, Knockout | RoutePatch):
+            yield from (*edit.keys, *edit.queries)
 
 
 def _outline(prompt: Prompt) -> list[tuple[str, int]]:

@@ -17,10 +17,13 @@ class Budget:
     packed_rows: int = 1024
     packed_pictures: int = 8
     """Examples are packed together until one of these is reached: enough to keep the device busy."""
+    streams: int = 32
+    """Replies are generated this many at a time, or as many as fit into `cache_bytes` of keys and values."""
+    cache_bytes: int = 1024 * MIB
     pixels_per_encoding: int = 0
     """Pictures of one shape are encoded together up to this many pixel values, and at least singly."""
     keys_per_call: int = 2048
-    cached_bytes: int = 64 * MIB
+    encoding_bytes: int = 64 * MIB
     """For encoded pictures that come again, such as the black image."""
     batches_ahead: int = 0
     """How many batches threads prepare while the device works. On a CPU they would only take its cores."""
@@ -33,15 +36,18 @@ class Budget:
         free = min((torch.cuda.mem_get_info(gpu)[0] for gpu in gpus), default=psutil.virtual_memory().available)
         # A power of two, so that a resumed run most likely cuts the same batches and rounds the same way.
         rows = 2 ** max((free // 2 // row_bytes).bit_length() - 1, 0)
+        cache_bytes = 2 ** (free // 2).bit_length() // 2
         if not gpus:
-            return cls(rows)
+            return cls(rows, cache_bytes=cache_bytes)
         return cls(
             rows,
             packed_rows=min(rows // 2, 32768),
             packed_pictures=128,
+            streams=128,
+            cache_bytes=cache_bytes,
             pixels_per_encoding=16 * MIB,
             keys_per_call=32768,
-            cached_bytes=min(free // 16, 1024 * MIB),
+            encoding_bytes=min(free // 16, 1024 * MIB),
             batches_ahead=4,
         )
 

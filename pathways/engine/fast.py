@@ -1,17 +1,23 @@
 """The fast executor: each decoder layer is called once, on all the distinct rows of all variants."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache, partial
+from typing import Any
 
+import numpy as np
 import torch
 
-from pathways.engine.attention import PACKED, PackedAttention
-from pathways.engine.batch import Batch, executing
+from pathways.engine.attention import PackedAttention
+from pathways.engine.batch import Batch, Outputs, executing
 from pathways.engine.budget import Budget
-from pathways.engine.outline import Ints, Outline, Source, outline
-from pathways.engine.packing import PackedPlan, Packing, Tiles, pack
+from pathways.engine.edits import Scale, Steer
+from pathways.engine.layers import OURS
+from pathways.engine.outline import Blind, Outline, Take, outline
+from pathways.engine.packing import PackedPlan, Packing, Treated, pack
 from pathways.engine.plan import make_plan
-from pathways.engine.sources import Embedder
+from pathways.engine.sites import changing, in_heads, transformed
+from pathways.engine.sources import Embedder, Source
 from pathways.errors import PathwaysError
 from pathways.models.family import Family
 
@@ -20,23 +26,23 @@ class Fast:
     def __init__(self, model: Family, budget: Budget | None = None) -> None:
         self.model = model
         self.budget = budget or Budget.of(model)
-        self.embedder = Embedder(model, self.budget.cached_bytes)
+        self.embedder = Embedder(model, self.budget.encoding_bytes)
         self._packed = lru_cache(maxsize=4)(self._pack)
         self.rows_computed = 0
         """How many rows have gone through a whole layer."""
 
-    def prepare(self, batch: Batch) -> Callable[[], torch.Tensor]:
+    def prepare(self, batch: Batch) -> Callable[[], Outputs]:
         shape, sources = outline(batch, len(self.model.layers))
         return partial(self._within_budget, batch, shape, sources, self._packed(shape, self.budget.keys_per_call))
 
     def _pack(self, shape: Outline, keys_per_call: int) -> PackedPlan:
-        return pack(make_plan(shape, self.model.injected_layers), shape.lengths, keys_per_call)
+        return pack(make_plan(shape, self.model.injected_layers), shape, keys_per_call)
 
-    def _within_budget(self, batch: Batch, shape: Outline, sources: list[Source], packed: PackedPlan) -> torch.Tensor:
+    def _within_budget(self, batch: Batch, shape: Outline, sources: list[Source], packed: PackedPlan) -> Outputs:
         while len(batch.variants) == 1 or packed.peak_rows <= self.budget.rows:
             try:
-                with executing(self.model, PACKED):
-                    return self._run(packed, sources)
+                with executing(self.model, OURS):
+                    return self._run(batch, packed, sources)
             except torch.OutOfMemoryError:
                 if len(batch.variants) == 1 and not self.budget.keys_per_call:
                     raise PathwaysError(
@@ -49,26 +55,53 @@ class Fast:
             packed = self._packed(shape, self.budget.keys_per_call)
         middle = len(batch.variants) // 2
         halves = batch.variants[:middle], batch.variants[middle:]
-        return torch.cat([self.prepare(Batch(half, batch.prompts))() for half in halves])
+        return Outputs.joined([self.prepare(batch.only(half))() for half in halves])
 
-    def _run(self, packed: PackedPlan, sources: list[Source]) -> torch.Tensor:
+    def _run(self, batch: Batch, packed: PackedPlan, sources: list[Source]) -> Outputs:
         given = self.embedder.rows(sources, self.budget.pixels_per_encoding)
         states, device = given.embeddings, given.embeddings.device
-        packings = [_uploaded(packing, device) for packing in packed.layers]  # now, so that no layer waits for a copy
+        tables = self.model.decoder.rotary_emb(states[None], given.positions.unsqueeze(-2))
+        packings = _uploaded(packed.layers, device)  # now, so that no layer waits for a copy
+        read_states, read_attention = [states[torch.from_numpy(packed.read_sources)]], []
         for index, (layer, packing) in enumerate(zip(self.model.layers, packings, strict=True)):
             states = states.index_select(0, packing.state.to(states.device))
             if 0 < index <= len(given.injected):
                 states += given.injected[index - 1][packing.source].to(states.device)
-            cos, sin = (table.index_select(0, packing.source.to(table.device)) for table in (given.cos, given.sin))
-            states = PackedAttention(packing).run(layer, states, cos, sin)
+            cos, sin = (table[0].index_select(0, packing.source.to(table.device)) for table in tables)
+            attention = PackedAttention(packing)
+            states = attention.run(layer, states, cos, sin, _treating(layer, index, packing))
+            read_states.append(states[packing.read_states.to(states.device)].to(device))
+            read_attention += [weights.to(device) for weights in attention.weights]
         self.rows_computed += sum(len(packing.step) for packing in packings)
-        return self.model.logits(states)[torch.from_numpy(packed.finals)]
+        weights = torch.stack(read_attention, 1) if read_attention else ()
+        return Outputs(
+            self.model.logits(states)[torch.from_numpy(packed.finals)],
+            dict(zip(batch.with_states, torch.stack(read_states, 1), strict=True)),
+            dict(zip(batch.with_attention, weights, strict=True)),
+        )
 
 
-def _uploaded(packing: Packing[Ints], device: torch.device) -> Packing[torch.Tensor]:
-    def upload(array: Ints) -> torch.Tensor:
-        return torch.from_numpy(array).to(device, non_blocking=True)
+@contextmanager
+def _treating(layer: torch.nn.Module, index: int, packing: Packing[torch.Tensor]) -> Iterator[None]:
+    def change(how: Take | Scale | Steer, treated: Treated[torch.Tensor], states: torch.Tensor) -> torch.Tensor:
+        rows, origins = treated.rows.to(states.device), treated.origins.to(states.device)
+        if isinstance(how, Take):
+            states[:, rows] = in_heads(layer, how.heads, states[:, origins], states[:, rows])
+        else:
+            states[:, rows] = transformed(how, layer, index, states[:, rows])
+        return states  # changed in place, since nothing else holds a site's output
 
-    state, source, node, slot, offset, step, view = map(upload, packing[:-1])
-    calls = [Tiles(upload(tiles.queries), upload(tiles.keys)) for tiles in packing.calls]
-    return Packing(state, source, node, slot, offset, step, view, calls)
+    with ExitStack() as hooks:
+        for treated in packing.treated:
+            if not isinstance(how := treated.operation, Blind):
+                hooks.enter_context(changing(layer, how.site, partial(change, how, treated)))
+        yield
+
+
+def _uploaded(value: Any, device: torch.device) -> Any:
+    """The same lists and named tuples, with tensors for their arrays."""
+    if isinstance(value, np.ndarray):
+        return torch.from_numpy(value).to(device, non_blocking=True)
+    if isinstance(value, list):
+        return [_uploaded(item, device) for item in value]
+    return type(value)(*(_uploaded(item, device) for item in value)) if isinstance(value, tuple) else value

@@ -6,8 +6,9 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from pathways.engine.outline import HIDDEN, Ints
+from pathways.engine.outline import Operation, Outline
 from pathways.engine.plan import LayerPlan, Plan
+from pathways.engine.slots import HIDDEN, Ints
 
 TILE_ROWS = 128
 KEY_ALIGNMENT = 16
@@ -28,6 +29,13 @@ class Tiles(NamedTuple, Generic[Index]):
     """[tiles, width]: rows, or PADDING."""
 
 
+class Treated(NamedTuple, Generic[Index]):
+    operation: Operation
+    rows: Index
+    origins: Index
+    """For a `Take`, the rows that they copy."""
+
+
 class Packing(NamedTuple, Generic[Index]):
     """One layer. The rows of its steps come first, and then those that are only read as keys and values."""
 
@@ -37,13 +45,19 @@ class Packing(NamedTuple, Generic[Index]):
     """[rows]: where it stands in the sources, laid end to end."""
     node: Index
     slot: Index
+    group: Index
     offset: Index
-    """[rows]: the row's node, that node's slot, and the row's number within it."""
+    """[rows]: the row's node, that node's slot and group, and the row's number within it."""
     step: Index
     """[rows of steps]"""
     view: Index
     """[steps, slots]"""
     calls: list[Tiles[Index]]
+    treated: list[Treated[Index]]
+    """In the order in which they act."""
+    read_states: Index
+    read_attention: Index
+    """Rows of last tokens."""
 
 
 @dataclass(frozen=True)
@@ -51,13 +65,15 @@ class PackedPlan:
     layers: list[Packing[Ints]]
     finals: Ints
     """[variants]: rows of the last layer's output, where every step is one last token."""
+    read_sources: Ints
 
     @property
     def peak_rows(self) -> int:
         return max(len(layer.state) for layer in self.layers)
 
 
-def pack(plan: Plan, lengths: Ints, keys_per_call: int) -> PackedPlan:
+def pack(plan: Plan, outline: Outline, keys_per_call: int) -> PackedPlan:
+    lengths = outline.arrays.lengths
     source_starts = state_starts = _starts(lengths)
     layers = []
     for layer in plan.layers:
@@ -75,14 +91,25 @@ def pack(plan: Plan, lengths: Ints, keys_per_call: int) -> PackedPlan:
                 source=source_starts[layer.source[node]] + offset,
                 node=node,
                 slot=layer.slot[node],
+                group=layer.group[node],
                 offset=offset,
                 step=step,
                 view=layer.view,
                 calls=list(_calls(tile, key, len(step), keys_per_call)),
+                treated=list(_treated(layer, outline, step, offset, starts)),
+                read_states=starts[layer.read_states],
+                read_attention=starts[layer.read_attention],
             )
         )
         state_starts = starts
-    return PackedPlan(layers, plan.finals)
+    return PackedPlan(layers, plan.finals, source_starts[plan.read_sources])
+
+
+def _treated(layer: LayerPlan, outline: Outline, step: Ints, offset: Ints, starts: Ints) -> Iterator[Treated[Ints]]:
+    for operation, origin in zip(layer.operation[step].T, layer.origin[step].T, strict=True):
+        for number in np.unique(operation[operation != HIDDEN]):
+            rows = np.flatnonzero(operation == number)
+            yield Treated(outline.operations[number], rows, starts[origin[rows]] + offset[rows])
 
 
 def _tile_keys(layer: LayerPlan, step: Ints, offset: Ints, starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:

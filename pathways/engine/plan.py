@@ -3,17 +3,19 @@
 In each layer:
 
 - a *node* is a state standing at a place in a prompt. That fixes its keys and values.
-- a *step* is a node together with the nodes that it may see. That fixes its output, which is a state.
+- a *step* is a node together with the nodes that it may see, and its treatment. That fixes its output, a state.
 
-Equal nodes get one number, and so do equal steps. A patch only swaps a step's number for the donor's, and a knockout
-only hides nodes. Walking back from the last tokens then drops all that nobody reads. Every saving follows from this.
+Equal nodes get one number, and so do equal steps. A patch only swaps a step's number for the donor's, a route patch
+swaps the nodes that a step sees, and a knockout hides them. Walking back from the last tokens then drops all that
+nobody reads. Every saving follows from this.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from pathways.engine.outline import HIDDEN, Ints, Outline
+from pathways.engine.outline import Outline
+from pathways.engine.slots import HIDDEN, Ints
 from pathways.models.query import GROUPS
 
 
@@ -23,30 +25,48 @@ class LayerPlan(NamedTuple):
     source: Ints
     """[nodes]: the source that gives it its positions, and any features injected before this layer."""
     slot: Ints
+    group: Ints
     """[nodes]"""
     own: Ints
     """[steps]: the node that each step moves on. Steps that see the same nodes stand side by side."""
     view: Ints
     """[steps, slots]: the node that it sees in each slot, or HIDDEN."""
+    operation: Ints
+    origin: Ints
+    """[steps, ranks]: what is done to it, and the step whose rows that copies; or HIDDEN."""
+    read_states: Ints
+    read_attention: Ints
+    """The steps of the last tokens that are read in this layer."""
 
 
 class Plan(NamedTuple):
     layers: list[LayerPlan]
     finals: Ints
     """[variants]: the step of the last layer that gives each variant's logits."""
+    read_sources: Ints
+    """The sources of the last tokens whose states are read."""
 
 
 def make_plan(outline: Outline, injected_layers: int) -> Plan:
-    source, slots = outline.source, np.arange(outline.source.shape[1])
-    injects = np.where(outline.group == GROUPS.index("image"), source, HIDDEN)
+    given = outline.arrays
+    source, slots = given.source, np.arange(given.source.shape[1])
+    injects = np.where(given.group == GROUPS.index("image"), source, HIDDEN)
+    last = given.group == GROUPS.index("last")
     state, layers = source, []
-    for layer, (visible, taken_from) in enumerate(zip(outline.visible, outline.taken_from, strict=True)):
-        node, nodes = distinct(state, outline.place, *([injects] if 0 < layer <= injected_layers else []))
-        view = np.where(visible, node[:, None, :], HIDDEN)
-        step, steps = distinct(*np.moveaxis(view, -1, 0), node)
-        layers.append(LayerPlan(state[nodes], source[nodes], nodes[1], node[steps], view[steps]))
-        state = step[taken_from, slots]
-    return _pruned(layers, finals=state[outline.group == GROUPS.index("last")][: outline.wanted])
+    for layer, treatment in enumerate(given.treatment):
+        node, nodes = distinct(state, given.place, *([injects] if 0 < layer <= injected_layers else []))
+        view = np.repeat(node[:, None, :], len(slots), axis=1)
+        _, variant, query, key, donor = given.rerouted[given.rerouted[:, 0] == layer].T
+        view[variant, query, key] = node[donor, key]
+        view[~given.visible[layer]] = HIDDEN
+        step, steps = distinct(*np.moveaxis(view, -1, 0), node, treatment)
+        operation, donor = np.moveaxis(given.treatments[treatment[steps]], -1, 0)
+        origin = np.where(donor == HIDDEN, HIDDEN, step[donor, steps[1][:, None]])
+        before, state = state, step[given.taken_from[layer], slots]
+        of_nodes = before[nodes], source[nodes], nodes[1], given.group[nodes]
+        read = state[last][given.with_states], step[last][given.with_attention]
+        layers.append(LayerPlan(*of_nodes, node[steps], view[steps], operation, origin, *read))
+    return Plan(*_pruned(layers, finals=state[last][: outline.wanted]), source[last][given.with_states])
 
 
 def distinct(*columns: Ints) -> tuple[Ints, tuple[Ints, ...]]:
@@ -64,16 +84,35 @@ def distinct(*columns: Ints) -> tuple[Ints, tuple[Ints, ...]]:
     return numbers.reshape(columns[0].shape), np.unravel_index(where, columns[0].shape)
 
 
-def _pruned(layers: list[LayerPlan], finals: Ints) -> Plan:
-    """Keeps the steps that the finals depend on, and numbers them and their nodes anew from 0."""
-    steps, finals = np.unique(finals, return_inverse=True)
-    kept = []
-    for index, layer in reversed(list(enumerate(layers))):
+def _pruned(layers: list[LayerPlan], finals: Ints) -> tuple[list[LayerPlan], Ints]:
+    """Keeps the steps that the read-outs depend on, and numbers them and their nodes anew from 0."""
+    kept: list[LayerPlan] = []
+    for layer in reversed(layers):
+        steps = np.concatenate([kept[-1].state if kept else finals, layer.read_states, layer.read_attention])
+        origins = layer.origin[steps]  # donors are unedited, so these need no others in turn
+        steps = np.union1d(steps, origins[origins != HIDDEN])
+        if kept:
+            kept[-1] = kept[-1]._replace(state=_among(steps, kept[-1].state))
+        else:
+            finals = _among(steps, finals)
         own, view = layer.own[steps], layer.view[steps]
         nodes = np.union1d(own, view[view != HIDDEN])
-        state = layer.state[nodes]
-        if index > 0:
-            steps, state = np.unique(state, return_inverse=True)
-        view = np.where(view == HIDDEN, HIDDEN, np.searchsorted(nodes, view))
-        kept.append(LayerPlan(state, layer.source[nodes], layer.slot[nodes], np.searchsorted(nodes, own), view))
-    return Plan(kept[::-1], finals)
+        kept.append(
+            LayerPlan(
+                layer.state[nodes],
+                layer.source[nodes],
+                layer.slot[nodes],
+                layer.group[nodes],
+                _among(nodes, own),
+                _among(nodes, view),
+                layer.operation[steps],
+                _among(steps, layer.origin[steps]),
+                _among(steps, layer.read_states),
+                _among(steps, layer.read_attention),
+            )
+        )
+    return kept[::-1], finals
+
+
+def _among(kept: Ints, numbers: Ints) -> Ints:
+    return np.where(numbers == HIDDEN, HIDDEN, np.searchsorted(kept, numbers))

@@ -1,88 +1,189 @@
 """The plain executor: hooks on the model's own forward pass, one whole pass per variant, with eager attention."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache, partial
 from typing import Any
 
 import torch
 
-from pathways.engine.batch import Batch, executing
+from pathways.engine.batch import Batch, Outputs, executing
 from pathways.engine.budget import Budget
-from pathways.engine.edits import Knockout, Patch, Variant
+from pathways.engine.edits import InputEdit, Knockout, Patch, RoutePatch, Scale, Site, Steer, Variant
+from pathways.engine.sites import changing, head_mask, in_heads, noised, steering_vision, transformed
 from pathways.errors import PathwaysError
 from pathways.models.family import Family
 from pathways.models.prompter import Prompt
+from pathways.models.query import GROUPS, Query
+
+Recording = list[torch.Tensor]
+"""One [1, rows, width] per layer."""
 
 
 class Reference:
     def __init__(self, model: Family) -> None:
         self.model = model
-        self.budget = Budget(rows=0, packed_rows=0)  # packing gains it nothing
+        self.budget = Budget(rows=0, packed_rows=0, streams=1)  # packing gains it nothing
 
-    def prepare(self, batch: Batch) -> Callable[[], torch.Tensor]:
+    def prepare(self, batch: Batch) -> Callable[[], Outputs]:
         return partial(self._run, batch)
 
     def attends_causally(self, prompt: Prompt) -> bool:
         """Whether no token attends to a later one, in any layer."""
         ahead: list[bool] = []
-        with executing(self.model, "eager"), ExitStack() as hooks:
-            for attention in (layer.get_submodule("self_attn") for layer in self.model.layers):
-                hooks.enter_context(attention.register_forward_hook(lambda *io: ahead.append(io[2][1].triu(1).any())))
+        with executing(self.model, "eager"), _each_attention(self.model, lambda w: ahead.append(bool(w.triu(1).any()))):
             self.model.forward(prompt.inputs())
         return not any(ahead)
 
-    def _run(self, batch: Batch) -> torch.Tensor:
-        outputs = lru_cache(maxsize=2)(self._layer_outputs)
+    def _run(self, batch: Batch) -> Outputs:
+        recorded = lru_cache(maxsize=2)(lambda query, site: self._record(batch.prompts[query], site))
         with executing(self.model, "eager"):
-            return torch.cat([self._pass(variant, batch, outputs) for variant in batch.variants])
+            return Outputs.joined([self._pass(variant, batch, recorded) for variant in batch.variants])
 
-    def _pass(self, variant: Variant, batch: Batch, outputs: Callable[[Prompt], list[torch.Tensor]]) -> torch.Tensor:
-        prompt = batch.prompts[variant.query]
-        donors = {donor: outputs(batch.prompts[donor]) for donor in variant.donors}  # before any hook is in place
+    def _pass(self, variant: Variant, batch: Batch, recorded: Callable[[Query, Site | None], Recording]) -> Outputs:
+        prompt, layers = batch.prompts[variant.query], self.model.layers
+        donors = {  # before any hook is in place
+            edit: recorded(edit.donor, edit.site if isinstance(edit, Patch) else None)
+            for edit in variant.edits
+            if isinstance(edit, Patch | RoutePatch)
+        }
+        weights: list[torch.Tensor] = []
         with ExitStack() as hooks:
-            for edit in variant.edits:
-                for index in edit.layers:
-                    layer: Any = self.model.layers[index]
+            hooks.enter_context(editing_input(self.model, variant.input_edits, prompt))
+            for index, layer in enumerate(layers):
+                edits = [edit for edit in variant.edits if not isinstance(edit, InputEdit) and index in edit.layers]
+                if routes := [
+                    (_links(e, variant, batch), donors[e][index]) for e in edits if isinstance(e, RoutePatch)
+                ]:
+                    attention = layer.get_submodule("self_attn")
+                    hooks.enter_context(attention.register_forward_hook(partial(_reroute, routes), with_kwargs=True))
+                for edit in sorted(edits, key=lambda edit: isinstance(edit, Patch) and edit.site == "block"):
                     if isinstance(edit, Patch):
-                        patch = partial(_patch, prompt.positions(edit.group), donors[edit.donor][index])
-                        hooks.enter_context(layer.register_forward_hook(patch))
-                    else:
-                        blocked = _blocked(edit, prompt)
-                        hooks.enter_context(layer.register_forward_pre_hook(partial(_mask, blocked), with_kwargs=True))
-                        hooks.enter_context(layer.self_attn.register_forward_hook(partial(_prove, blocked)))
-            return self.model.forward(prompt.inputs())
+                        patch = partial(
+                            _patch, layer, edit, batch.positions(variant.query, edit.group), donors[edit][index]
+                        )
+                        hooks.enter_context(changing(layer, edit.site, patch))
+                    elif isinstance(edit, Knockout):
+                        hooks.enter_context(self._blocking(layer, edit, _links(edit, variant, batch)))
+                    elif isinstance(edit, Scale | Steer):
+                        hooks.enter_context(changing(layer, edit.site, partial(transformed, edit, layer, index)))
+            states = hooks.enter_context(last_states(self.model))
+            if variant in batch.with_attention:
+                hooks.enter_context(_each_attention(self.model, lambda w: weights.append(_by_group(w, prompt))))
+            logits = self.model.forward(prompt.inputs())
+        return Outputs(
+            logits,
+            {variant: torch.cat(states)} if variant in batch.with_states else {},
+            {variant: torch.stack(weights)} if weights else {},
+        )
 
-    def _layer_outputs(self, prompt: Prompt) -> list[torch.Tensor]:
-        outputs: list[torch.Tensor] = []
+    def _record(self, prompt: Prompt, site: Site | None) -> Recording:
+        """A site of an unedited pass. Without one, what each attention is given."""
+        recording: Recording = []
+
+        def keep(states: torch.Tensor) -> torch.Tensor:
+            recording.append(states.clone())
+            return states
+
+        def keep_input(_: object, __: object, kwargs: dict[str, Any]) -> None:
+            keep(kwargs["hidden_states"])
+
         with ExitStack() as hooks:
             for layer in self.model.layers:
-                hooks.enter_context(layer.register_forward_hook(lambda _, __, output: outputs.append(output.clone())))
+                if site:
+                    hooks.enter_context(changing(layer, site, keep))
+                else:
+                    hooks.enter_context(
+                        layer.get_submodule("self_attn").register_forward_pre_hook(keep_input, with_kwargs=True)
+                    )
             self.model.forward(prompt.inputs())
-        return outputs
+        return recording
+
+    @contextmanager
+    def _blocking(self, layer: Any, knockout: Knockout, blocked: torch.Tensor) -> Iterator[None]:
+        if knockout.heads is not None:
+            blocked = head_mask(knockout.heads, self.model.decoder.config.num_attention_heads)[:, None, None] & blocked
+
+        def mask(_: object, args: Any, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+            usual = kwargs["attention_mask"]
+            return args, kwargs | {
+                "attention_mask": torch.where(blocked.to(usual.device), torch.finfo(usual.dtype).min, usual)
+            }
+
+        def prove(attention: object, _: object, output: tuple[torch.Tensor, torch.Tensor]) -> None:
+            # A mask that a model ignores would pass for a knockout that has no effect.
+            if (output[1][..., blocked.to(output[1].device)] > 0).any():
+                raise PathwaysError(
+                    f"{type(attention).__name__} ignored a knockout: blocked attention weights are not zero."
+                )
+
+        with layer.register_forward_pre_hook(mask, with_kwargs=True), layer.self_attn.register_forward_hook(prove):
+            yield
 
 
-def _patch(rows: list[int], donor: torch.Tensor, _: object, __: object, output: torch.Tensor) -> torch.Tensor:
-    patched = output.clone()
-    patched[:, rows] = donor[:, rows]
+@contextmanager
+def editing_input(model: Family, edits: Sequence[InputEdit], prompt: Prompt) -> Iterator[None]:
+    def add_noise(_: object, args: tuple[Any, ...]) -> tuple[Any, ...]:
+        return noised(edits, args[0][0], prompt.positions("image"))[None], *args[1:]
+
+    with steering_vision(model, edits), model.layers[0].register_forward_pre_hook(add_noise):
+        yield
+
+
+@contextmanager
+def last_states(model: Family) -> Iterator[list[torch.Tensor]]:
+    """Fills a list with the last tokens' [prompts, width]: their embeddings, and then each block's output."""
+    found: list[torch.Tensor] = []
+
+    def keep(states: torch.Tensor) -> None:
+        found.append(states[:, -1].to(model.device, copy=True))
+
+    with ExitStack() as hooks:
+        hooks.enter_context(model.layers[0].register_forward_pre_hook(lambda _, args: keep(args[0])))
+        for layer in model.layers:
+            hooks.enter_context(layer.register_forward_hook(lambda _, __, output: keep(output)))
+        yield found
+
+
+@contextmanager
+def _each_attention(model: Family, look: Callable[[torch.Tensor], None]) -> Iterator[None]:
+    """Shows each layer's weights, as [heads, queries, keys]."""
+    with ExitStack() as hooks:
+        for attention in (layer.get_submodule("self_attn") for layer in model.layers):
+            hooks.enter_context(attention.register_forward_hook(lambda _, __, output: look(output[1][0])))
+        yield
+
+
+def _by_group(weights: torch.Tensor, prompt: Prompt) -> torch.Tensor:
+    return torch.stack([weights[:, -1, prompt.positions(group)].float().sum(-1) for group in GROUPS], -1).cpu()
+
+
+def _patch(layer: Any, edit: Patch, rows: list[int], donor: torch.Tensor, states: torch.Tensor) -> torch.Tensor:
+    patched = states.clone()
+    patched[:, rows] = in_heads(layer, edit.heads, donor[:, rows], states[:, rows])
     return patched
 
 
-def _blocked(knockout: Knockout, prompt: Prompt) -> torch.Tensor:
+def _links(edit: Knockout | RoutePatch, variant: Variant, batch: Batch) -> torch.Tensor:
     """[queries, keys]"""
-    blocked = torch.zeros(len(prompt), len(prompt), dtype=torch.bool)
-    queries = torch.tensor(prompt.positions(*knockout.queries), dtype=torch.long)
-    blocked[queries[:, None], prompt.positions(*knockout.keys)] = True
-    return blocked.fill_diagonal_(False)
+    length = len(batch.prompts[variant.query])
+    links = torch.zeros(length, length, dtype=torch.bool)
+    queries = torch.tensor(batch.positions(variant.query, *edit.queries), dtype=torch.long)
+    links[queries[:, None], batch.positions(variant.query, *edit.keys)] = True
+    return links.fill_diagonal_(False)
 
 
-def _mask(blocked: torch.Tensor, _: object, args: Any, kwargs: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
-    mask = kwargs["attention_mask"]
-    return args, kwargs | {"attention_mask": mask.masked_fill(blocked.to(mask.device), torch.finfo(mask.dtype).min)}
-
-
-def _prove(blocked: torch.Tensor, attention: object, _: object, output: tuple[torch.Tensor, torch.Tensor]) -> None:
-    """A mask that a model ignores would pass for a knockout that has no effect."""
-    weights = output[1]
-    if (weights[..., blocked.to(weights.device)] > 0).any():
-        raise PathwaysError(f"{type(attention).__name__} ignored a knockout: blocked attention weights are not zero.")
+def _reroute(
+    routes: list[tuple[torch.Tensor, torch.Tensor]], attention: Any, _: object, kwargs: dict[str, Any], output: Any
+) -> tuple[torch.Tensor, torch.Tensor]:
+    """Attends again for each kind of query, with the donor's rows in place of those that it reads from there."""
+    origin = torch.zeros_like(routes[0][0], dtype=torch.long)
+    for number, (links, _) in enumerate(routes, start=1):
+        origin[links] = number
+    inputs = torch.cat([kwargs["hidden_states"], *(donor for _, donor in routes)])
+    states, weights = (tensor.clone() for tensor in output)
+    for kind in origin[origin.any(1)].unique(dim=0):
+        rows = (origin == kind).all(1)
+        again = attention.forward(**kwargs | {"hidden_states": inputs[kind, torch.arange(len(kind))][None]})
+        states[:, rows], weights[:, :, rows] = again[0][:, rows], again[1][:, :, rows]
+    return states, weights

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import torch
 
 from pathways.data.pictures import UniformNoise
-from pathways.engine.batch import Batch
+from pathways.engine.batch import Batch, Outputs
 from pathways.engine.edits import Knockout, Patch, Variant
 from pathways.engine.fast import Fast
 from pathways.engine.reference import Reference
+from pathways.engine.streams import PlainStreams, Streams
 from pathways.errors import PathwaysError
 from pathways.models.family import Family
 from pathways.models.prompter import Prompter
@@ -16,6 +17,9 @@ from pathways.models.query import Query
 
 TOLERANCE = {torch.float32: 2e-4, torch.float16: 2e-2, torch.bfloat16: 1.5e-1}
 """The `difference` that rounding explains, with a margin. docs/architecture.md gives the values seen."""
+MASKED = -1e4
+"""Models that also write images put those tokens' logits below this."""
+REPLAYED_TOKENS = 3
 
 
 class SelfCheckFailed(PathwaysError):
@@ -24,14 +28,32 @@ class SelfCheckFailed(PathwaysError):
 
 def difference(logits: torch.Tensor, expected: torch.Tensor) -> float:
     """The error of the worst row of logits, relative to their spread over the vocabulary."""
-    expected = expected.to(logits.device)
+    possible = expected[0].to(logits.device) > MASKED
+    logits, expected = logits[:, possible], expected.to(logits.device)[:, possible]
     return float(((logits - expected).std(dim=-1) / expected.std(dim=-1)).max())
 
 
-def replay(model: Family, batch: Batch, logits: torch.Tensor, chosen: Sequence[int]) -> float:
+def replay(model: Family, batch: Batch, outputs: Outputs, chosen: Sequence[int]) -> float:
     """Runs the chosen variants of a batch again, through the reference executor, and returns the difference."""
-    expected = Reference(model).prepare(Batch(tuple(batch.variants[i] for i in chosen), batch.prompts))()
-    found, tolerance = difference(logits[list(chosen)], expected), TOLERANCE[model.network.dtype]
+    expected = Reference(model).prepare(batch.only([batch.variants[i] for i in chosen]))()
+    found = [difference(outputs.logits[list(chosen)], expected.logits)]
+    found += [float(((outputs.states[v] - x).norm(dim=-1) / x.norm(dim=-1)).max()) for v, x in expected.states.items()]
+    found += [float((outputs.attention[v].cpu() - x).abs().mean(1).max()) for v, x in expected.attention.items()]
+    return _within_rounding(model, found)
+
+
+def replay_replies(model: Family, streams: Streams, batch: Batch, variants: Sequence[Variant]) -> float:
+    """Takes these prompts a few tokens further on both kinds of streams, and returns the difference."""
+    plain = PlainStreams(model)
+    steps = [tuple(kind.start(batch, variants, REPLAYED_TOKENS) for kind in (streams, plain))]
+    for _ in range(REPLAYED_TOKENS):
+        tokens = steps[-1][1].logits.argmax(-1).tolist()
+        steps.append(tuple(kind.advance(range(len(variants)), tokens) for kind in (streams, plain)))
+    return _within_rounding(model, [difference(ours.logits, expected.logits) for ours, expected in steps])
+
+
+def _within_rounding(model: Family, differences: Sequence[float]) -> float:
+    found, tolerance = float(torch.tensor(differences).max()), TOLERANCE[model.network.dtype]  # NaN if any is
     if not found <= tolerance:
         raise SelfCheckFailed(
             f"The self-check failed: the fast and reference engines differ by {found:.2g}, and rounding in "
@@ -51,7 +73,7 @@ def why_not_fast(model: Family, prompter: Prompter) -> str | None:
     variants = [Variant(base, (cut,)), Variant(donor, (cut,)), Variant(base), Variant(base, (swap,))]
     try:
         batch = Batch.of(variants, prompter)
-        expected = Reference(model).prepare(batch)()
+        expected = Reference(model).prepare(batch)().logits
     except Exception as error:
         raise PathwaysError(f"Pathways cannot edit {name}: {error!r}") from error
     if not torch.equal(expected[0], expected[1]):
@@ -62,7 +84,7 @@ def why_not_fast(model: Family, prompter: Prompter) -> str | None:
     try:
         if model.decoder.rotary_emb.rope_type in ("dynamic", "longrope"):
             return "its rotary positions depend on the prompt's length"
-        found = difference(Fast(model).prepare(batch)(), expected)
+        found = difference(Fast(model).prepare(batch)().logits, expected)
     except Exception as error:
         return str(error)
     return None if found <= TOLERANCE[model.network.dtype] else "it does more than run its layers one after another"

@@ -2,57 +2,81 @@
 
 from collections import OrderedDict, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import torch
 
-from pathways.engine.outline import Source
+from pathways.engine.edits import InputEdit, SteerVision
+from pathways.engine.sites import noised, steering_vision
 from pathways.models.family import Encoding, Family
-from pathways.models.prompter import Sight
+from pathways.models.prompter import Prompt, Segment, Sight
+
+Steering = tuple[SteerVision, ...]
+
+
+class Source(NamedTuple):
+    """A distinct segment, with one of the prompts that hold it. Its embeddings are a state before layer 0."""
+
+    prompt: Prompt
+    segment: Segment
+    edits: tuple[InputEdit, ...] = ()
+
+    @property
+    def steering(self) -> Steering:
+        return tuple(edit for edit in self.edits if isinstance(edit, SteerVision))
 
 
 class SourceRows(NamedTuple):
-    """The sources of a plan, laid end to end."""
+    """Sources, laid end to end."""
 
     embeddings: torch.Tensor
     injected: torch.Tensor
-    cos: torch.Tensor
-    sin: torch.Tensor
+    positions: torch.Tensor
+    """[rows], or [axes, rows]."""
 
 
 class Embedder:
     def __init__(self, model: Family, cached_bytes: int) -> None:
         self.model, self.cached_bytes = model, cached_bytes
-        self.cache: OrderedDict[int, Encoding] = OrderedDict()
+        self.cache: OrderedDict[tuple[int, Steering], Encoding] = OrderedDict()
 
-    def rows(self, sources: Sequence[Source], pixels_per_encoding: int) -> SourceRows:
-        encodings = self._encodings((source.prompt.sight for source in sources), pixels_per_encoding)
+    def rows(self, sources: Sequence[Source], pixels_per_encoding: int = 0) -> SourceRows:
+        images = [source for source in sources if source.segment.group == "image"]
+        encodings = self._encodings(((source.prompt.sight, source.steering) for source in images), pixels_per_encoding)
+        positions_in = {s.prompt.sight.layout: encodings[s.prompt.sight.content, s.steering].positions for s in images}
         tokens = torch.tensor([token for source in sources for token in source.segment.tokens])
         embeddings = self.model.network.get_input_embeddings()(tokens.to(self.model.device))
         injected = embeddings.new_zeros(self.model.injected_layers, *embeddings.shape)
+        with_noise = cache(
+            lambda prompt, edits, key: noised(edits, encodings[key].embeddings, prompt.positions("image"))
+        )
         positions, at = [], 0
-        for prompt, segment in sources:
-            encoding, rows = encodings[prompt.sight.content], slice(at, at + len(segment.tokens))
+        for source in sources:
+            prompt, segment, edits = source
+            rows, key = slice(at, at + len(segment.tokens)), (prompt.sight.content, source.steering)
             if segment.group == "image":
-                embeddings[rows] = encoding.embeddings[segment.start : segment.stop]
-                injected[:, rows] = encoding.injected[:, segment.start : segment.stop]
-            positions.append(positions_of(encoding.positions, segment.start, segment.stop))
+                embeddings[rows] = with_noise(prompt, edits, key)[segment.start : segment.stop]
+                injected[:, rows] = encodings[key].injected[:, segment.start : segment.stop]
+            positions.append(positions_of(positions_in[prompt.sight.layout], segment.start, segment.stop))
             at = rows.stop
-        position_ids = torch.cat(positions, dim=-1).unsqueeze(-2).to(embeddings.device)
-        cos, sin = self.model.decoder.rotary_emb(embeddings[None], position_ids)
-        return SourceRows(embeddings, injected, cos[0], sin[0])
+        return SourceRows(embeddings, injected, torch.cat(positions, dim=-1).to(embeddings.device))
 
-    def _encodings(self, sights: Iterable[Sight], pixels_per_encoding: int) -> dict[int, Encoding]:
+    def _encodings(
+        self, wanted: Iterable[tuple[Sight, Steering]], pixels_per_encoding: int
+    ) -> dict[tuple[int, Steering], Encoding]:
         alike = defaultdict(list)
-        for sight in {sight.content: sight for sight in sights}.values():
-            if sight.content in self.cache:
-                self.cache.move_to_end(sight.content)
+        for key, sight in {(sight.content, steering): sight for sight, steering in wanted}.items():
+            if key in self.cache:
+                self.cache.move_to_end(key)
             else:
-                alike[sight.head, *(value.shape for value in sight.inputs.values())].append(sight)
-        for group in alike.values():
+                alike[key[1], sight.head, tuple(value.shape for value in sight.inputs.values())].append(sight)
+        for (steering, _, _), group in alike.items():
             count = max(pixels_per_encoding // max(value.numel() for value in group[0].inputs.values()), 1)
             for some in (group[first : first + count] for first in range(0, len(group), count)):
-                self.cache.update(zip((sight.content for sight in some), self.model.encode(some), strict=True))
+                with steering_vision(self.model, steering):
+                    encoded = self.model.encode(some)
+                self.cache.update(zip(((sight.content, steering) for sight in some), encoded, strict=True))
         encodings, size = dict(self.cache), sum(map(_size, self.cache.values()))
         while size > self.cached_bytes:
             size -= _size(self.cache.popitem(last=False)[1])

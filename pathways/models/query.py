@@ -8,6 +8,9 @@ from pathways.data.pictures import Picture
 Group = Literal["prefix", "image", "template", "text", "last"]
 GROUPS: tuple[Group, ...] = get_args(Group)
 
+Tokens = Group | Literal["question"]
+"""What an edit can address. `question` is all from the end of the image to the end of the text."""
+
 
 @dataclass(frozen=True)
 class Query:

@@ -14,6 +14,16 @@ ENCODER_FOLDER = "image_encoder"
 
 
 @dataclass(frozen=True)
+class Traits:
+    """What experiments may know of a loaded model."""
+
+    heads: int = 0
+    regime: Regime | None = None
+    quantizer: Quantizer = "none"
+    codebook_size: int = 0
+
+
+@dataclass(frozen=True)
 class ModelSpec:
     """conf/model/auto.yaml explains the fields."""
 

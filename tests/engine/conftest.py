@@ -3,12 +3,16 @@
 from dataclasses import dataclass
 from functools import cache
 
+import numpy as np
 import pytest
 import torch
 
 from pathways.data.pictures import UniformNoise
 from pathways.engine.batch import Batch
+from pathways.engine.edits import Directions
+from pathways.engine.engine import Ask, Engine
 from pathways.engine.fast import Fast
+from pathways.engine.reader import Reader
 from pathways.engine.reference import Reference
 from pathways.models.loading import Loader
 from pathways.models.query import Query
@@ -31,13 +35,23 @@ class Bench:
 
     def logits(self, executor, variants):
         batch = Batch.of(variants, self.prompter)
-        return executor.prepare(batch)()[[batch.variants.index(variant) for variant in variants]]
+        return executor.prepare(batch)().logits[[batch.variants.index(variant) for variant in variants]]
 
     def fast(self, variants, budget=None):
         return self.logits(Fast(self.model, budget), variants)
 
     def reference(self, variants):
         return self.logits(Reference(self.model), variants)
+
+    def respond(self, requests, kind="fast", options=("left", "right")):
+        engine, batch = Engine(self.model, Reader(self.prompter), kind), Batch.of(requests, self.prompter)
+        outputs = engine.executor.prepare(batch)() if batch.variants else None
+        [found] = engine.respond(batch, outputs, [Ask(engine.reader.answer_tokens(options, "", "spellings"), requests)])
+        return [found[request] for request in requests]
+
+    def directions(self, *shape):
+        shape = shape or (len(self.layers), self.model.decoder.config.hidden_size)
+        return Directions.of(np.random.default_rng(0).normal(size=shape))
 
     def assert_executors_agree(self, variants):
         torch.testing.assert_close(self.fast(variants), self.reference(variants), rtol=1e-4, atol=1e-4)

@@ -10,7 +10,7 @@ from pathways.data.pictures import Blank
 from pathways.engine import packing, selfcheck
 from pathways.engine.batch import Batch
 from pathways.engine.budget import Budget
-from pathways.engine.edits import Knockout, Patch, Variant
+from pathways.engine.edits import Knockout, Noise, Patch, RoutePatch, Scale, Variant
 from pathways.engine.fast import Fast
 from pathways.engine.plan import distinct
 from pathways.errors import PathwaysError
@@ -20,6 +20,8 @@ DEPTH = 5
 SCENES = [("What is it?", (64, 64)), ("Where is the red star in the image?", (64, 64)), ("What is it?", (96, 32))]
 groups = st.sampled_from(GROUPS)
 some_groups = st.sets(groups, min_size=1).map(lambda chosen: tuple(sorted(chosen)))
+some_heads = st.none() | st.sets(st.integers(0, 3), min_size=1).map(lambda chosen: tuple(sorted(chosen)))
+routes = st.tuples(some_groups, some_groups).filter(lambda ends: not set(ends[0]) & set(ends[1]))
 some_layers = st.sets(st.integers(0, DEPTH - 1), min_size=1).map(lambda chosen: tuple(sorted(chosen)))
 
 
@@ -31,14 +33,21 @@ def bench(request, tiny, bench_of):
 def variants(bench):
     def of_scene(scene):
         queries = st.builds(bench.query, st.integers(0, 2), *map(st.just, scene))
-        patches = st.builds(Patch, groups, some_layers, queries)
-        edits = st.lists(patches | st.builds(Knockout, some_groups, some_groups, some_layers), max_size=3)
-        return st.builds(Variant, queries, edits.map(tuple))
+        edit = st.one_of(
+            st.builds(Patch, groups | st.just("question"), some_layers, queries),
+            st.builds(Patch, groups, some_layers, queries, st.sampled_from(["attention", "mlp"])),
+            st.builds(Patch, groups, some_layers, queries, st.just("heads"), some_heads),
+            st.builds(Knockout, some_groups, some_groups, some_layers, some_heads),
+            st.builds(lambda ends, *rest: RoutePatch(*ends, *rest), routes, some_layers, queries),
+            st.builds(Scale, some_layers, st.sampled_from([0.0, 0.5]), some_heads),
+            st.builds(Noise, st.just(0.3), st.integers(0, 1)),
+        )
+        return st.builds(Variant, queries, st.lists(edit, max_size=4).map(tuple))
 
     return st.lists(st.sampled_from(SCENES).flatmap(of_scene), min_size=1, max_size=6)
 
 
-@settings(max_examples=40)
+@settings(max_examples=80)
 @given(st.data())
 def test_fast_equals_reference_for_random_edits(bench, data):
     bench.assert_executors_agree(data.draw(variants(bench)))
@@ -52,7 +61,7 @@ def test_results_do_not_depend_on_packing_or_order(bench, data, tile_rows, rows,
     alone = torch.cat([bench.fast([chosen[index]]) for index in order])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(packing, "TILE_ROWS", tile_rows)
-        budget = Budget(rows, keys_per_call=large, pixels_per_encoding=large, cached_bytes=large)
+        budget = Budget(rows, keys_per_call=large, pixels_per_encoding=large, encoding_bytes=large)
         torch.testing.assert_close(bench.fast(chosen, budget)[list(order)], alone, rtol=1e-4, atol=1e-4)
 
 
@@ -157,11 +166,12 @@ def test_a_knockout_that_the_model_ignores_is_an_error(bench):
 def test_the_self_check_passes_rounding_and_stops_a_wrong_pass(tiny, bench_of, dtype):
     bench = bench_of(tiny("smolvlm"), dtype=dtype)
     batch = Batch.of([Variant(bench.query(0)), Variant(bench.query(1))], bench.prompter)
-    logits = Fast(bench.model).prepare(batch)()
+    outputs = Fast(bench.model).prepare(batch)()
+    logits = outputs.logits
     assert not torch.equal(logits, logits.bfloat16().float()), "the logits were rounded"
-    assert selfcheck.replay(bench.model, batch, logits, [0, 1]) < selfcheck.TOLERANCE[getattr(torch, dtype)] / 2
+    assert selfcheck.replay(bench.model, batch, outputs, [0, 1]) < selfcheck.TOLERANCE[getattr(torch, dtype)] / 2
     with pytest.raises(selfcheck.SelfCheckFailed):
-        selfcheck.replay(bench.model, batch, logits.flip(0), [0])
+        selfcheck.replay(bench.model, batch, outputs._replace(logits=outputs.logits.flip(0)), [0])
 
 
 def test_widened_kernels_give_what_half_precision_ones_do():
