@@ -44,7 +44,7 @@ def plain(model: Family, batch: Batch, samples: int) -> Timing:
     chosen = tuple(_spread(patched, samples))
     model.network.set_attn_implementation("eager")
     started = now()
-    logits = Reference(model).prepare(Batch(chosen, batch.prompts))()
+    logits = Reference(model).prepare(batch.only(chosen))().logits
     per_pass = (now() - started) / (len(chosen) + 1)  # the donor's pass too
     model.network.set_attn_implementation("sdpa")
     return Timing(per_pass * len(batch.variants), dict(zip(chosen, logits, strict=True)))
@@ -128,8 +128,9 @@ class Nnsight:
         alike = defaultdict(list)
         for variant in variants:
             for edit in variant.edits:
+                assert isinstance(edit, Patch | Knockout)
                 groups = (edit.group,) if isinstance(edit, Patch) else edit.queries
-                start = self.batch.prompts[variant.query].positions(*groups)[0] if tuned else 0
+                start = self.batch.positions(variant.query, *groups)[0] if tuned else 0
                 first = edit.layers[0] + isinstance(edit, Patch)
                 alike[variant.query, start].append((first, variant))
         kinds = defaultdict(list)
@@ -166,7 +167,7 @@ class Nnsight:
         patches = defaultdict(list)
         for member, variant in enumerate(trace.variants):
             for edit in (edit for edit in variant.edits if isinstance(edit, Patch)):
-                first, *_, last = self.batch.prompts[variant.query].positions(edit.group) * 2
+                first, *_, last = self.batch.positions(variant.query, edit.group) * 2
                 rows = slice(first - trace.start, last + 1 - trace.start)
                 for layer in edit.layers:
                     patches[layer].append((member, rows, self.clean[edit.donor].outputs[layer][0, first : last + 1]))
@@ -193,9 +194,10 @@ class Nnsight:
         if start or any(knockouts):  # else SDPA's own causal path is faster
             mask = torch.ones(size, 1, len(prompt), len(prompt), dtype=torch.bool).tril()
             for member, edit in ((member, edit) for member, edits in enumerate(knockouts) for edit in edits):
-                mask[
-                    member, 0, torch.tensor(prompt.positions(*edit.queries))[:, None], prompt.positions(*edit.keys)
-                ] = 0
+                queries, keys = (
+                    self.batch.positions(trace.variants[0].query, *end) for end in (edit.queries, edit.keys)
+                )
+                mask[member, 0, torch.tensor(queries)[:, None], keys] = 0
             inputs["attention_mask"] = mask[:, :, start:].to(device)
         if self.model.injected_layers and start < head:
             inputs["visual_pos_masks"] = (torch.arange(start, len(prompt), device=device) < head).expand(size, -1)

@@ -20,11 +20,11 @@ from benchmarks import limit, peers, stand_ins
 from pathways.cli import main as pathways
 from pathways.engine.batch import Batch
 from pathways.engine.edits import Variant
+from pathways.engine.reader import Reader
+from pathways.experiments.experiment import Trial
 from pathways.launch.cell import Cell
 from pathways.launch.composer import Composer
 from pathways.launch.grid import make_cells
-from pathways.launch.reader import Reader
-from pathways.launch.runner import Task
 
 CASES = ("smolvlm", "qwen3vl", "internvl", "llava", "qwen3vl-1024")
 PATCH, STUDY = "patch", "whole study"
@@ -56,7 +56,7 @@ class Work:
     def variants(self) -> Iterator[Variant]:
         for cell in self.cells:
             for item in cell.items.values():
-                yield from (v for trial in cell.config.intervention.trials(item, cell.context) for v in trial.variants)
+                yield from (v for trial in cell.config.intervention.trials(item, cell.context) for v in _passes(trial))
 
 
 def compare(works: dict[str, Work], samples: int, *, plain_only: bool) -> Iterator[tuple[str, dict[str, float]]]:
@@ -102,18 +102,21 @@ def measure(case: str, args: Namespace, folder: Path) -> Iterator[tuple[str, dic
     return compare(works, args.samples, plain_only=bool(pixels))
 
 
+def _passes(trial: Trial) -> list[Variant]:
+    return [variant for request in trial.requests for variant in request.passes]
+
+
 def _first_pair(cells: Sequence[Cell], reader: Reader) -> Iterator[tuple[Variant, tuple[Sequence[int], float]]]:
     """Every pass that the cells ask of one pair and its examples, with the tokens scored and their probability."""
     unit = next(iter(cells[0].items.values())).unit
     for cell in cells:
         records = pd.read_parquet(cell.folder.records)
-        for task in (Task(cell, order) for order, item in cell.items.items() if item.unit == unit):
-            rows = records[records["example"] == task.item.id].to_dict("records")
-            for trial, row in zip(cell.config.intervention.trials(task.item, cell.context), rows, strict=True):
-                tokens = task.answer_tokens(reader)[row.get("donor_answer", row["answer"])]
-                for variant, column in ((trial.base, "p_base"), (trial.edited, "p_edited"), (trial.donor, "p_donor")):
-                    if variant:
-                        yield variant, (tokens, row[column])
+        for item in (item for item in cell.items.values() if item.unit == unit):
+            rows = records[records["example"] == item.id].to_dict("records")
+            for trial, row in zip(cell.config.intervention.trials(item, cell.context), rows, strict=True):
+                tokens = cell.answer_tokens(item, reader)[row.get("donor_answer", row["answer"])]
+                for variant, column in zip(_passes(trial), ("p_base", "p_edited", "p_donor"), strict=False):
+                    yield variant, (tokens, row[column])
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -10,6 +10,7 @@ from pathways.data.examples import Source, Task
 from pathways.experiments.experiment import Experiment
 from pathways.experiments.protocol import Protocol
 from pathways.models.checkpoint import ModelSettings
+from pathways.projectors.settings import ProjectorSettings
 from pathways.report.publication import WandbSettings
 from pathways.settings import Settings
 
@@ -40,12 +41,14 @@ class Config(Settings):
     """conf/config.yaml explains each key."""
 
     model: ModelSettings
+    projector: ProjectorSettings | None = None
     task: Task
     dataset: Source
     protocol: Protocol
     intervention: InstanceOf[Experiment]  # type: ignore[type-arg]
 
     layers: Annotated[tuple[int, ...] | None, BeforeValidator(_layers)]
+    split: Literal["all", "tuning", "scoring"] = "all"
     limit: PositiveInt | None
     shard: Annotated[tuple[int, int], BeforeValidator(_shard)]
     require_correct: bool

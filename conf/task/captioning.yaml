@@ -6,3 +6,4 @@ defaults:
 task:
   name: captioning
   question: Please describe this image in detail.
+  max_new_tokens: 512

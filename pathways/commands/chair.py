@@ -11,7 +11,7 @@ import numpy as np
 from pathways.data.caption_files import read_captions
 from pathways.data.captions import scores_against
 from pathways.data.chair import Chair
-from pathways.results.statistics import Floats, resampling_weights
+from pathways.results.bootstrap import Floats, resampling_weights
 
 RESAMPLES = 10_000
 MOST_WEIGHTS = 10_000_000

@@ -1,4 +1,4 @@
-"""Accuracy with no edit."""
+"""Scores with no edit."""
 
 from collections.abc import Iterator
 
@@ -11,10 +11,12 @@ from pathways.results.manifest import BASELINE
 
 class Baseline(AccuracyExperiment):
     layer_use = "none"
+    needs_answers = False
+    edits = False
     metrics = ACCURACY
 
     def trials(self, item: Example, context: Context) -> Iterator[Trial]:
-        plain = Variant(context.protocol.query(item))
+        plain = context.ask(item, Variant(context.protocol.query(item)))
         yield Trial(BASELINE, None, plain, plain)
 
 

@@ -9,7 +9,6 @@ from pathways.data.pictures import Blank, Picture, UniformNoise
 from pathways.engine.edits import Patch, Variant
 from pathways.experiments.experiment import Context, Experiment, Read, Record, Some, Trial
 from pathways.experiments.scores import RESTORATION, reply, restoration
-from pathways.files import digest
 from pathways.results.manifest import Metric
 
 
@@ -31,7 +30,7 @@ class Corrupt(Experiment[Example]):
     def trials(self, item: Example, context: Context) -> Iterator[Trial]:
         clean = context.protocol.query(item)
         for corruption in self.corruptions:
-            corrupted = replace(clean, picture=_corrupted(item.picture, corruption, context.seed))
+            corrupted = replace(clean, picture=_corrupted(item.picture, corruption, context))
             edited = Variant(corrupted, (Patch("text", context.layers, clean),))
             yield Trial(corruption, None, Variant(corrupted), edited, Variant(clean))
 
@@ -57,7 +56,7 @@ class Corrupt(Experiment[Example]):
         }
 
 
-def _corrupted(picture: Picture, corruption: str, seed: int) -> Picture:
+def _corrupted(picture: Picture, corruption: str, context: Context) -> Picture:
     if corruption == "noise":  # seeded by the picture, so that its questions and protocols share one draw
-        return UniformNoise(int(digest([seed, repr(picture)])[:15], 16), picture.size)
+        return UniformNoise(context.seed_for(picture), picture.size)
     return Blank(corruption, picture.size)

@@ -12,9 +12,9 @@ from pathways.experiments.scores import AccuracyExperiment
 
 class NoImage(AccuracyExperiment):
     layer_use = "none"
+    needs_answers = False
 
     def trials(self, item: Example, context: Context) -> Iterator[Trial]:
         query = context.protocol.query(item)
-        yield Trial(
-            "no_image", None, Variant(query), Variant(replace(query, picture=Blank("black", item.picture.size)))
-        )
+        black = replace(query, picture=Blank("black", item.picture.size))
+        yield Trial("no_image", None, context.ask(item, Variant(query)), context.ask(item, Variant(black)))

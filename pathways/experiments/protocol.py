@@ -1,30 +1,14 @@
 """How a question is put, and how the reply is judged."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal
 
 from pydantic import field_validator
 
 from pathways.data.examples import Example
+from pathways.engine.reading import Reading
 from pathways.models.query import Query
 from pathways.settings import Settings
-
-
-@dataclass(frozen=True)
-class Reading:
-    """The next token of one forward pass, in terms of an example's answer set."""
-
-    probability: Mapping[str, float]
-    top_tokens: tuple[str, ...]
-    """The five likeliest of the whole vocabulary."""
-    top_answers: tuple[str | None, ...]
-    """The answer that each of those stands for, if any."""
-
-    @property
-    def best_answer(self) -> str:
-        return max(self.probability, key=self.probability.__getitem__)
 
 
 class Protocol(Settings):

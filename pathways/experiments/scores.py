@@ -1,10 +1,15 @@
 """The columns and metrics that several interventions share."""
 
 import math
+from collections.abc import Sequence
+from typing import ClassVar
 
-from pathways.data.examples import Example, Pair
+from pathways.data.captions import Captioning
+from pathways.data.examples import Example, Pair, YesNo
+from pathways.engine.reading import Reading
+from pathways.experiments import captioning, yes_no
+from pathways.experiments.comparison import BASE, before_and_after, changes, prefixed
 from pathways.experiments.experiment import Context, Experiment, Read, Record, Trial
-from pathways.experiments.protocol import Reading
 from pathways.results.manifest import Metric
 
 RESTORATION = Metric("restoration", "restoration", eligible_only=True)
@@ -29,16 +34,43 @@ def reply(edited: Reading, context: Context) -> Record:
     return {"prediction": context.protocol.prediction(edited), "top_tokens": list(edited.top_tokens)}
 
 
+def unedited(example: Example, reading: Reading, context: Context) -> Record:
+    """The usual columns, for a record that edits nothing."""
+    probability = reading.probability.get(example.answer, math.nan)
+    correct = context.protocol.prediction(reading) == example.answer if example.options else None
+    return {
+        "p_base": probability,
+        "p_donor": math.nan,
+        "p_edited": probability,
+        "restoration": math.nan,
+        "correct": correct,
+    }
+
+
 class AccuracyExperiment(Experiment[Example]):
-    """Asks whether the true answer survives an edit."""
+    """Asks whether the true answer survives an edit. Yes/no questions and captions get their benchmarks' scores."""
 
     metrics = ACCURACY_CHANGE
+    edits: ClassVar[bool] = True
+
+    def metrics_for(self, examples: Sequence[Example]) -> tuple[Metric, ...]:
+        if isinstance(examples[0], Captioning):
+            return captioning.CHANGE if self.edits else captioning.METRICS
+        if not (questions := [example for example in examples if isinstance(example, YesNo)]):
+            return self.metrics
+        official = [*yes_no.OVERALL, *yes_no.by_kind_and_group(questions)]
+        return *self.metrics, *([*before_and_after(official), *changes(yes_no.OVERALL)] if self.edits else official)
+
+    def analyses_for(self, examples: Sequence[Example]) -> tuple[str, ...]:
+        return ("categories",) if isinstance(examples[0], Captioning) else ()
 
     def record(self, item: Example, trial: Trial, read: Read, context: Context) -> Record:
         base, edited = read(trial.base), read(trial.edited)
+        if isinstance(item, Captioning):
+            return captioning.columns(item, base.text, edited.text)
         before, after = context.protocol.prediction(base), context.protocol.prediction(edited)
         true = (item.answer, *item.also_true)
-        return {
+        record = {
             "p_base": base.probability[item.answer],
             "p_donor": math.nan,
             "p_edited": edited.probability[item.answer],
@@ -50,6 +82,10 @@ class AccuracyExperiment(Experiment[Example]):
             "correct_delta": (after == item.answer) - (before == item.answer),
             **reply(edited, context),
         }
+        if isinstance(item, YesNo):
+            record |= yes_no.labels(item) | yes_no.columns(item, edited, after)
+            record |= prefixed(BASE, yes_no.columns(item, base, before))
+        return record
 
 
 class PairExperiment(Experiment[Pair]):

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from pathways.config import Config
 from pathways.errors import Impossible, PathwaysError
-from pathways.launch.cell import Cell, Freezer, LayersAbsent
+from pathways.launch.cell import Cell
 from pathways.launch.composer import Composer, Node
+from pathways.launch.freezer import Freezer, LayersAbsent
 from pathways.launch.validation import TARGETED, target, typed_config
 from pathways.results.folder import Folder
 
@@ -70,3 +71,6 @@ def _keep_own_settings(nodes: Sequence[Node]) -> None:
         known = set().union(*keys)
         for node, own in zip(nodes, keys, strict=True):
             node[group] = {key: value for key, value in node[group].items() if key in own or key not in known}
+    unswapped = [node for node in nodes if "name" not in (node.get("projector") or {})]
+    for node in unswapped if len(unswapped) < len(nodes) else ():
+        node["projector"] = None

@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 from pathways.data.examples import Example, Pair
 from pathways.engine.batch import Batch
 from pathways.engine.edits import Variant
+from pathways.engine.reader import Reader
 from pathways.engine.reference import Reference
 from pathways.files import replacing
 from pathways.launch.cell import Cell
-from pathways.launch.reader import Reader
 from pathways.models.loading import Loader
 from pathways.models.prompter import Prompt, Sight
 from pathways.report.terminal import shown_path
@@ -23,24 +23,25 @@ def show(cell: Cell, item: Example | Pair) -> None:
     protocol, loader = cell.config.protocol, cell.open_model()
     batch = Batch.of((Variant(protocol.query(example)) for example in examples.values()), loader.prompter)
     prompts = {role: batch.prompts[protocol.query(example)] for role, example in examples.items()}
-    reader, first = Reader(loader.prompter), next(iter(examples.values()))
+    reader = Reader(loader.prompter)
 
     print(f"{' · '.join(list(cell.manifest.names.values())[:4])} · example {item.id}")
     _print_groups(next(iter(prompts.values())), reader)
-    answers = reader.answer_tokens(first.options, protocol.query(first).prefill, cell.config.scoring)
+    answers = cell.answer_tokens(item, reader)
     print("\nAnswer tokens")
     for answer, tokens in answers.items():
         print(f"  {answer:<14}", *(repr(reader.text(token)) for token in tokens))
     for text, owners in answers.shared.items():
         print(f"  {text!r} is not counted, since it begins {' and '.join(owners)}")
 
-    logits = Reference(loader.load()).prepare(batch)()
+    logits = Reference(cell.load_model(loader)).prepare(batch)().logits
     for role, example in examples.items():
         row = batch.variants.index(Variant(protocol.query(example)))
         [[reading]] = reader.readings(logits, [(answers, [row])])
         top = zip(reading.top_tokens, logits[row].softmax(-1).topk(5).values.tolist(), strict=True)
         best = sorted(reading.probability.items(), key=lambda pair: -pair[1])[:5]
-        print(f"\n{role.capitalize()}: the answer is {example.answer}, the prediction {protocol.prediction(reading)}")
+        verdict = f": the answer is {example.answer}, the prediction {protocol.prediction(reading)}" if answers else ""
+        print(f"\n{role.capitalize()}{verdict}")
         print("  top tokens    ", *(f"{token!r} {p:.3f} " for token, p in top))
         print("  top answers   ", *(f"{answer} {p:.3f} " for answer, p in best))
 

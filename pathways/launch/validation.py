@@ -12,6 +12,7 @@ from pathways.config import Config
 from pathways.data.examples import Source
 from pathways.errors import PathwaysError
 from pathways.experiments.experiment import Experiment
+from pathways.projectors.settings import ProjectorSettings
 from pathways.settings import Settings
 
 Typed = TypeVar("Typed", bound=Settings)
@@ -27,6 +28,10 @@ def typed_config(node: Mapping[str, Any]) -> Config:
             parts[key] = typed_member(TARGETED[key], node.get(key), key)
         elif isinstance(field.annotation, type) and issubclass(field.annotation, Settings):
             parts[key] = typed(field.annotation, node.get(key), key)
+    if projector := node.get("projector"):
+        if "name" not in projector:
+            raise PathwaysError(f"projector.{next(iter(projector))} needs a projector, such as projector=vq.")
+        parts["projector"] = typed(ProjectorSettings, projector, "projector")
     try:
         return Config.model_validate(parts)
     except ValidationError as error:

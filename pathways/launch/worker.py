@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import cached_property
+from functools import cached_property, partial
 from importlib.metadata import version
 from typing import Any
 
@@ -12,12 +12,15 @@ import torch
 from filelock import Timeout
 from tqdm import tqdm
 
+from pathways.engine.engine import Engine
+from pathways.engine.reader import Reader
 from pathways.engine.selfcheck import SelfCheckFailed
+from pathways.experiments.experiment import Context, Record
 from pathways.launch.bookkeeping import grouped, record_failure
 from pathways.launch.cell import Cell
+from pathways.launch.fitting import fitted_context
 from pathways.launch.preflight import check_pictures, shared_tokens
-from pathways.launch.reader import Reader
-from pathways.launch.runner import Runner, Task
+from pathways.launch.runner import Done, Runner, Task
 from pathways.report.cell_figure import save_figure
 from pathways.results.progress import Progress
 from pathways.results.result import Result
@@ -41,8 +44,10 @@ class Worker:
             reader = Reader(loader.prompter)
             if not (cells := [cell for cell in cells if self._is_fit(cell, reader)]):
                 return
+            if cells[0].projector:
+                cells[0].projector.ensure_trained(cells[0].config.wandb)
             started = time.monotonic()
-            self.runner = Runner(loader.load(), reader, cells[0].config.engine)
+            self.runner = Runner(Engine(cells[0].load_model(loader), reader, cells[0].config.engine))
             cells[0].checkpoint.ensure_unchanged()
             self.load_seconds = time.monotonic() - started
             busy = []
@@ -95,48 +100,51 @@ class Worker:
 
     def _run_together(self, cells: Sequence[Cell]) -> None:
         progress = {cell: Progress(cell.folder) for cell in cells}
-        tasks = []
+        tasks, contexts = [], {}
         for cell in cells:
             cell.folder.failure.unlink(missing_ok=True)
+            contexts[cell] = fitted_context(cell, self.runner)
+            trials_of = partial(cell.config.intervention.trials, context=contexts[cell])
             saved = progress[cell].saved_examples()
-            tasks += [Task(cell, order) for order, item in cell.items.items() if item.id not in saved]
+            tasks += [Task(cell, item, trials_of, order) for order, item in cell.items.items() if item.id not in saved]
         tasks.sort(key=lambda task: task.order)  # so that a resumed run cuts the same batches
         with _bar(cells, len(tasks)) as bar:
             last_load, last_save = self._work_clock(), time.monotonic()
             try:
-                for records in self.runner.run(tasks):
+                for load in self.runner.run(tasks):
                     seconds = self._work_clock() - last_load
                     last_load += seconds
-                    for task, some in records.items():
-                        progress[task.cell].add(some, seconds / len(records), self._facts())
+                    for done in load:
+                        records = _records(done, contexts[done.task.cell])
+                        progress[done.task.cell].add(records, seconds / len(load), self._facts())
                     if time.monotonic() - last_save + seconds >= SAVE_SECONDS:  # overdue after one more load
                         last_save = time.monotonic()
                         for each in progress.values():
                             each.save()
-                    bar.update(len(records))
+                    bar.update(len(load))
             finally:
                 for each in progress.values():
                     each.save()
         for cell in cells:
-            _finish(cell, progress[cell], self.shared_tokens[cell])
+            _finish(cell, progress[cell], {"shared_tokens": self.shared_tokens[cell], "fit": contexts[cell].fit.facts})
 
     def _facts(self) -> dict[str, Any]:
-        timings = {"load_seconds": self.load_seconds, "self_check_seconds": self.runner.checking_seconds}
-        return self._setup | {"self_check": self.runner.self_check, "timings": timings}
+        timings = {"load_seconds": self.load_seconds, "self_check_seconds": self.runner.checker.seconds}
+        return self._setup | {"self_check": self.runner.checker.result, "timings": timings}
 
     def _work_clock(self) -> float:
         """Stands still during the self-check."""
-        return time.monotonic() - self.runner.checking_seconds
+        return time.monotonic() - self.runner.checker.seconds
 
     @cached_property
     def _setup(self) -> dict[str, Any]:
-        network = self.runner.model.network
+        network = self.runner.engine.model.network
         devices = sorted({weight.device for weight in network.parameters()}, key=str)
         return self.code | {
             "libraries": {"python": sys.version.split()[0]} | {name: version(name) for name in LIBRARIES},
             "device": " + ".join(torch.cuda.get_device_name(d) if d.type == "cuda" else d.type for d in devices),
             "dtype": str(network.dtype).removeprefix("torch."),
-            "engine": self.runner.engine,
+            "engine": self.runner.engine.kind,
         }
 
     def _fail(self, cells: Sequence[Cell], error: Exception) -> None:
@@ -144,11 +152,20 @@ class Worker:
             self.failed[cell] = record_failure(cell.folder, error)
 
 
-def _finish(cell: Cell, progress: Progress, shared_tokens: dict[str, list[str]]) -> None:
+def _records(done: Done, context: Context) -> list[Record]:
+    item, intervention = done.task.item, done.task.cell.config.intervention
+    return [
+        {"example": item.id, "condition": trial.condition, "layer": trial.layer}
+        | intervention.record(item, trial, done.read, context)
+        | {"answer": item.answer, "unit": item.resampled, "order": done.task.order}
+        for trial in done.trials
+    ]
+
+
+def _finish(cell: Cell, progress: Progress, facts: dict[str, Any]) -> None:
     result = Result(cell.manifest, progress.records())
     save_figure(result, cell.folder.figure)
-    facts = {"model_revision": cell.checkpoint.revision, "shared_tokens": shared_tokens}
-    result.write(cell.folder, progress.provenance() | facts)
+    result.write(cell.folder, progress.provenance() | {"model_revision": cell.checkpoint.revision} | facts)
     progress.remove()
 
 

@@ -16,6 +16,10 @@ BARS = {
     "restoration": "restoration",
     "follows_text": "answers that follow the text",
     "follows_image": "answers that follow the image",
+    "chair_i": "CHAIRi",
+    "drift": "drift",
+    "attention_mass": "attention mass",
+    "usable": "usable records",
 }
 
 

@@ -48,5 +48,7 @@ def _merge(cells: Sequence[Folder]) -> list[Folder]:
             write_text(folder.config, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
             save_figure(study.result, folder.figure)
             parts = [part.path.name for part in sorted(study.parts)]
-            study.result.write(folder, {"parts": parts, "missing": study.missing})
+            study.result.write(
+                folder, {"parts": parts, "missing": study.missing, "fit": cells[0].read_run().get("fit")}
+            )
     return [folder] if folder.finished else []

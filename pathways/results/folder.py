@@ -72,6 +72,11 @@ class Folder:
         return self.progress / "failure.json"
 
     @property
+    def fit(self) -> Path:
+        """What the study's intervention has fitted, if anything. All its parts share it."""
+        return self.output_dir / "fits" / f"{self.study}.npz"
+
+    @property
     def finished(self) -> bool:
         return self.run.exists()
 

@@ -1,10 +1,12 @@
 """What a cell is, as its folder states it. Readers of results need no experiment's code, only this."""
 
+import re
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Literal
 
 FORMAT_VERSION = 1
+RESAMPLES = 2000
 BASELINE = "baseline"
 """The condition of a number that was measured with no edit."""
 
@@ -22,6 +24,21 @@ class Metric:
     """Count only rows whose `eligible` is true."""
     unedited: bool = False
     """The column is the same in all rows of an example, and is averaged once, under the condition `baseline`."""
+    per: str | None = None
+    """Divide the column's sum by this column's, and not by the number of rows. 0 / 0 is 0."""
+    minus: str | None = None
+    """Subtract the same figure for the columns with this prefix, such as `base_`, on the same resamples."""
+    median: bool = False
+    group: str | None = None
+    """A column of group names. A group counts once, with its lowest value, if all its `<group>_size` rows are there."""
+    where: tuple[str, str | bool] | None = None
+    """Count only rows with this value in this column."""
+    conditions: tuple[str, ...] = ()
+    """The only ones that it is defined for, if not all."""
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Metric":
+        return cls(**_with_tuples(data))
 
 
 @dataclass(frozen=True)
@@ -52,12 +69,13 @@ class Manifest:
     """Those that the dataset left out, by reason."""
     metrics: tuple[Metric, ...]
     seed: int
+    analyses: tuple[str, ...] = ()
+    """Names in `results.analyses`: what is computed from the records as a whole."""
+    resamples: int = RESAMPLES
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Manifest":
-        metrics = tuple(Metric(**metric) for metric in data["metrics"])
-        typed: dict[str, Any] = {"metrics": metrics, "layers": tuple(data["layers"]), "shard": tuple(data["shard"])}
-        return cls(**data | typed)
+        return cls(**_with_tuples(data | {"metrics": list(map(Metric.from_json, data["metrics"]))}))
 
     @property
     def names(self) -> dict[str, str]:
@@ -84,6 +102,19 @@ class Manifest:
     @property
     def items(self) -> str:
         return "pairs" if self.paired else "examples"
+
+
+def _with_tuples(data: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in data.items()}
+
+
+def head_condition(condition: str, head: int) -> str:
+    return f"{condition}_head{head}"
+
+
+def split_head(condition: str) -> tuple[str, int | None]:
+    found = re.fullmatch(r"(.+)_head(\d+)", condition)
+    return (found[1], int(found[2])) if found else (condition, None)
 
 
 def ranges(layers: tuple[int, ...]) -> str:

@@ -43,7 +43,8 @@ class Progress:
         if examples:
             write_json(self._notes, {"seconds": self._seconds, "facts": self._facts})
             with replacing(self.folder.progress / f"{time.time_ns()}-{len(examples)}.parquet") as scratch:
-                pd.DataFrame([record for records in examples for record in records]).astype(TYPES).to_parquet(scratch)
+                table = pd.DataFrame([record for records in examples for record in records])
+                table.astype({name: kind for name, kind in TYPES.items() if name in table}).to_parquet(scratch)
 
     def records(self) -> pd.DataFrame:
         return combine(map(pd.read_parquet, self.folder.saved_parts()))

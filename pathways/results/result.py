@@ -8,9 +8,11 @@ from typing import Any
 import pandas as pd
 
 from pathways.files import replacing, write_json
+from pathways.results.analyses import ANALYSES
+from pathways.results.analyses.analysis import Analysis
 from pathways.results.folder import Folder
 from pathways.results.manifest import FORMAT_VERSION, Manifest
-from pathways.results.statistics import counts, summarise
+from pathways.results.statistics import as_summary, counts, summarise
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +22,20 @@ class Result:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        return summarise(self.records, self.manifest.metrics, self.manifest.seed)
+        more = as_summary(row for analysis in self._analyses.values() for row in analysis.rows)
+        return pd.concat([self._means, more], ignore_index=True) if len(more) else self._means
+
+    @property
+    def findings(self) -> dict[str, Any]:
+        return {name: analysis.findings for name, analysis in self._analyses.items() if analysis.findings}
+
+    @cached_property
+    def _means(self) -> pd.DataFrame:
+        return summarise(self.records, self.manifest.metrics, self.manifest.seed, self.manifest.resamples)
+
+    @cached_property
+    def _analyses(self) -> dict[str, Analysis]:
+        return {name: ANALYSES[name](self.records, self.manifest) for name in self.manifest.analyses}
 
     @cached_property
     def counts(self) -> dict[str, Any]:
@@ -47,7 +62,7 @@ class Result:
             self.records.to_parquet(scratch, index=False)
         with replacing(folder.summary) as scratch:
             self.summary.to_csv(scratch, index=False)
-        facts = {"counts": self.counts, "note": self.note, "cell": asdict(self.manifest)}
+        facts = {"counts": self.counts, "note": self.note, "findings": self.findings, "cell": asdict(self.manifest)}
         write_json(folder.run, {"format_version": FORMAT_VERSION, **provenance, **facts})
 
 

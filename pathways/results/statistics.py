@@ -1,49 +1,31 @@
-"""From records to a summary: means with 95% bootstrap intervals, resampled by unit (a photo or a drawn pair)."""
+"""From records to a summary: each metric by condition and layer, with its 95% bootstrap interval."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from pathways.results.manifest import BASELINE, Metric
+from pathways.results.bootstrap import Bootstrap, Floats
+from pathways.results.manifest import BASELINE, RESAMPLES, Metric
 
-RESAMPLES = 2000
 COLUMNS = ["metric", "condition", "layer", "value", "low", "high", "n"]
 
-Floats = NDArray[np.float64]
+Row = tuple[Any, ...]
+"""Of a summary."""
 
 
-def summarise(records: pd.DataFrame, metrics: Iterable[Metric], seed: int) -> pd.DataFrame:
+def summarise(records: pd.DataFrame, metrics: Iterable[Metric], seed: int, resamples: int = RESAMPLES) -> pd.DataFrame:
     """A condition in which no row counts gets one row, with no layer, no value and n = 0."""
-    unit, units = pd.factorize(records["unit"], sort=True)
-    by_series = records.groupby(["condition", "layer"], sort=False, dropna=False)
-    series, names = by_series.ngroup().to_numpy(), list(by_series.size().index)
-    first_of_example = ~records["example"].duplicated().to_numpy()
+    table = _Table(records, Bootstrap(seed, resamples))
+    return as_summary(row for metric in metrics for row in table.rows(metric))
 
-    rows: list[tuple[object, ...]] = []
-    for metric in metrics:
-        values = records[metric.column].to_numpy(dtype=float)
-        counted = ~np.isnan(values)
-        if metric.eligible_only:
-            counted &= records["eligible"].to_numpy(dtype=bool)
-        if metric.unedited:
-            counted &= first_of_example
-        labels, column = ([(BASELINE, None)], np.zeros_like(series)) if metric.unedited else (names, series)
-        shape = (unit.max() + 1, len(labels))
-        cell = (unit * len(labels) + column)[counted]
-        sums, counts = (np.bincount(cell, w, shape[0] * shape[1]).reshape(shape) for w in (values[counted], None))
-        estimates, sizes = _estimates(sums, counts.astype(float), units, seed), counts.sum(axis=0)
-        for condition in dict.fromkeys(condition for condition, _ in labels):
-            scored = [
-                (metric.name, *label, *estimates[i], sizes[i])
-                for i, label in enumerate(labels)
-                if label[0] == condition and sizes[i]
-            ]
-            rows += scored or [(metric.name, condition, None, np.nan, np.nan, np.nan, 0)]
-    return pd.DataFrame(rows, columns=COLUMNS).astype({"layer": "Int64"})
+
+def as_summary(rows: Iterable[Row]) -> pd.DataFrame:
+    types: dict[str, Any] = {"layer": "Int64", "value": float, "low": float, "high": float, "n": int}
+    return pd.DataFrame(list(rows), columns=COLUMNS).astype(types)
 
 
 def counts(records: pd.DataFrame, metrics: Iterable[Metric]) -> tuple[int, dict[str, int]]:
@@ -57,41 +39,63 @@ def counts(records: pd.DataFrame, metrics: Iterable[Metric]) -> tuple[int, dict[
     return kept, {"answered_wrongly": everyone - correct, "denominator_not_positive": correct - kept}
 
 
-def _estimates(sums: Floats, counts: Floats, units: pd.Index, seed: int) -> Floats:
-    """From [units, series] to [series, (mean, low, high)]. A series resamples only the units that count in it."""
-    estimates = np.full((sums.shape[1], 3), np.nan)
-    alike = defaultdict(list)
-    for series, present in enumerate(counts.T > 0):
-        if present.any():
-            alike[present.tobytes()].append(series)
-    for pattern, members in alike.items():
-        block = np.ix_(np.frombuffer(pattern, dtype=bool), np.array(members))
-        weights = resampling_weights(units[block[0].ravel()], seed)
-        estimates[members, 0] = sums[block].sum(axis=0) / counts[block].sum(axis=0)
-        estimates[members, 1:] = np.percentile(weights @ sums[block] / (weights @ counts[block]), [2.5, 97.5], axis=0).T
-    return estimates
+class _Table:
+    def __init__(self, records: pd.DataFrame, bootstrap: Bootstrap) -> None:
+        self.records, self.bootstrap = records, bootstrap
+        self.unit, units = pd.factorize(records["unit"], sort=True)
+        self.units = units.tolist()
+        by_series = records.groupby(["condition", "layer"], sort=False, dropna=False)
+        self.series, self.names = by_series.ngroup().to_numpy(dtype=np.int64), list(by_series.size().index)
 
+    def rows(self, metric: Metric) -> Iterator[Row]:
+        labels = [(BASELINE, None)] if metric.unedited else self.names
+        estimates, sizes = self._estimates(metric, self.series * np.int64(not metric.unedited), len(labels))
+        conditions: dict[str, list[Row]] = {}
+        for label, estimate, size in zip(labels, estimates, sizes, strict=True):
+            if metric.unedited or label[0] in (metric.conditions or label[:1]):
+                conditions.setdefault(label[0], []).extend([(metric.name, *label, *estimate, size)] if size else [])
+        for condition, scored in conditions.items():
+            yield from scored or [(metric.name, condition, None, np.nan, np.nan, np.nan, 0)]
 
-def resampling_weights(units: Iterable[str], seed: int, resamples: int = RESAMPLES) -> Floats:
-    """[resamples, units]: how often each unit counts.
+    def _estimates(self, metric: Metric, series: NDArray[np.int64], count: int) -> tuple[Floats, NDArray[np.int64]]:
+        values = self._values(metric, metric.column)
+        counted, shape = self._counted(metric) & ~np.isnan(values), (len(self.units), count)
+        cell = (self.unit * count + series)[counted]
+        rows = np.bincount(cell, minlength=shape[0] * count).reshape(shape)
 
-    A unit `a+b` is a pair of two photos. A photo that is in several units is drawn once for all of them, and a pair of
-    two such photos counts by the product of their draws, as in the bootstrap for dyadic data.
-    """
-    members = [unit.split("+") for unit in units]
-    uses = Counter(photo for photos in members for photo in photos)
-    drawn_by = [[photo for photo in photos if uses[photo] > 1] or photos[:1] for photos in members]
-    column = {photo: index for index, photo in enumerate(sorted({photo for photos in drawn_by for photo in photos}))}
-    draws = _resamples(len(column), seed, resamples)
-    weights = draws[:, [column[photos[0]] for photos in drawn_by]]
-    for index, photos in enumerate(drawn_by):
-        if len(photos) > 1:
-            weights[:, index] *= draws[:, column[photos[1]]]
-    return weights[weights.any(axis=1)]
+        def sums(column: str) -> Floats:
+            return np.bincount(cell, self._values(metric, column)[counted], rows.size).reshape(shape).astype(float)
 
+        if metric.median:
+            estimates = np.full((count, 3), np.nan)
+            for own in np.unique(series[counted]):
+                chosen = counted & (series == own)
+                estimates[own] = self.bootstrap.median([self.units[unit] for unit in self.unit[chosen]], values[chosen])
+        else:
+            prefixes = ["", metric.minus] if metric.minus else [""]
+            terms = [
+                (sums(p + metric.column), sums(p + metric.per) if metric.per else np.float64(1) * rows)
+                for p in prefixes
+            ]
+            estimates = self.bootstrap.ratios(self.units, rows > 0, terms)
+        return estimates, rows.sum(axis=0)
 
-@lru_cache(maxsize=4)
-def _resamples(units: int, seed: int, resamples: int) -> Floats:
-    """[resamples, units]: how often each unit is drawn."""
-    draws = np.random.default_rng(seed).integers(units, size=(resamples, units))
-    return np.array([np.bincount(draw, minlength=units) for draw in draws], dtype=float)
+    def _counted(self, metric: Metric) -> NDArray[np.bool_]:
+        counted = self._first_of_example if metric.unedited else np.ones(len(self.records), dtype=bool)
+        if metric.eligible_only:
+            counted = counted & self.records["eligible"].to_numpy(dtype=bool)
+        if metric.where:
+            counted = counted & (self.records[metric.where[0]] == metric.where[1]).to_numpy(dtype=bool)
+        return counted
+
+    def _values(self, metric: Metric, column: str) -> Floats:
+        values = self.records[column].astype(float)
+        if metric.group:
+            groups = values.groupby([self.series, self.records[metric.group]])
+            whole = groups.transform("size") == self.records[f"{metric.group}_size"]
+            values = groups.transform("min").where(whole & (groups.cumcount() == 0))
+        return values.to_numpy(dtype=np.float64)
+
+    @cached_property
+    def _first_of_example(self) -> NDArray[np.bool_]:
+        return ~self.records["example"].duplicated().to_numpy()

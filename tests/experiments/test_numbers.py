@@ -124,7 +124,7 @@ def test_cells_give_the_same_numbers_together_alone_and_on_the_reference_engine(
 
 
 def reading(top=None, **probability):
-    return Reading(probability, ("x",), (top,))
+    return Reading(probability, probability, ("x",), (top,))
 
 
 @pytest.mark.parametrize(("edited", "score"), [(0.1, 0), (0.3, 0.25), (0.9, 1)])

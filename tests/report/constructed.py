@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pathways.files import digest
-from pathways.launch.cell import _settings
 from pathways.launch.composer import Composer
+from pathways.launch.freezer import _settings
 from pathways.report import paper
 from pathways.report.contents import gather
 from pathways.results.folder import Folder, folder_name

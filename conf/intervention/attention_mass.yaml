@@ -1,0 +1,2 @@
+_target_: pathways.experiments.attention_mass.AttentionMass
+name: attention_mass

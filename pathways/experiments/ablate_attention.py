@@ -1,0 +1,23 @@
+"""A layer's attention is switched off or turned down, at every position and every step."""
+
+from collections.abc import Iterator
+
+from pydantic import FiniteFloat, NonNegativeInt, PositiveInt
+
+from pathways.data.examples import Example
+from pathways.engine.edits import Scale
+from pathways.experiments.experiment import Context, OneOrMore
+from pathways.experiments.treatment import Dose, Treatment
+
+
+class AblateAttention(Treatment):
+    scale: FiniteFloat
+    heads: OneOrMore[NonNegativeInt] | None
+    window: PositiveInt
+
+    layer_use = "each"
+
+    def doses(self, item: Example, context: Context) -> Iterator[Dose]:
+        for layer in context.layers:
+            layers = tuple(range(context.depth))[layer : layer + self.window]
+            yield Dose("attention", layer, (Scale(layers, self.scale, self.heads),))

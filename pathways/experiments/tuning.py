@@ -1,0 +1,87 @@
+"""Treatments with settings to choose. Given several, they choose on held-out pictures, and score the others."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import product
+from typing import Any, ClassVar
+
+from pathways.data.captions import Captioning
+from pathways.data.examples import Example, YesNo
+from pathways.experiments.experiment import Context, Fit, Measure, Record, Trial
+from pathways.experiments.treatment import Dose, Treatment, trial_of
+
+Setting = Mapping[str, Any]
+
+LEAST_ACCURACY = 0.51
+"""On yes/no questions. Below it, a setting has only broken the model."""
+LEAST_RECALL = 0.5
+"""Of the unedited captions' recall. A caption that names nothing would have the best CHAIRi."""
+
+
+class Tuned(Treatment):
+    layer_use = "none"
+    tunable: ClassVar[tuple[str, ...]]
+    """The keys that take a value or a list of them."""
+
+    @abstractmethod
+    def dose(self, setting: Setting, item: Example, context: Context) -> Dose: ...
+
+    @property
+    def holds_out(self) -> bool:
+        return any(len(getattr(self, key) or ()) > 1 for key in self.tunable)
+
+    @property
+    def fits(self) -> bool:
+        return True
+
+    def defaults(self, context: Context) -> Setting:
+        """For the keys that are null."""
+        return {}
+
+    def grid(self, context: Context) -> list[Setting]:
+        axes = [getattr(self, key) or [self.defaults(context)[key]] for key in self.tunable]
+        return [dict(zip(self.tunable, values, strict=True)) for values in product(*axes)]
+
+    def learn(self, context: Context, measure: Measure) -> Fit:
+        """What all its settings need."""
+        return Fit()
+
+    def fit(self, context: Context, measure: Measure) -> Fit:
+        learned, grid = self.learn(context, measure), self.grid(context)
+        choice = self._tune(grid, replace(context, fit=learned), measure) if grid[1:] else {"setting": grid[0]}
+        return replace(learned, facts={**learned.facts, **choice})
+
+    def doses(self, item: Example, context: Context) -> Iterator[Dose]:
+        yield self.dose(context.fit.facts["setting"], item, context)
+
+    def _tune(self, grid: list[Setting], context: Context, measure: Measure) -> dict[str, Any]:
+        def trials(item: Example) -> list[Trial]:
+            return [trial_of(self.dose(setting, item, context), item, context) for setting in grid]
+
+        rows = [
+            [self.record(item, trial, read, context) for trial in own]
+            for item, own, read in measure(context.held_out, trials)
+        ]
+        scores = [_score(list(records), context.held_out[0]) for records in zip(*rows, strict=True)]
+        table = [{**setting, **score} for setting, score in zip(grid, scores, strict=True)]
+        best = max(
+            range(len(grid)),
+            key=lambda n: (scores[n]["sound"], scores[n].get("accuracy", 0) - scores[n].get("chair_i", 0)),
+        )
+        return {"setting": grid[best], "sound": scores[best]["sound"], "tuned_on": len(rows), "tuning": table}
+
+
+def _score(records: list[Record], example: Example) -> dict[str, Any]:
+    def total(column: str) -> float:
+        return float(sum(record[column] for record in records))
+
+    if isinstance(example, Captioning):
+        sound = total("mentions") > 0 and total("recalled") >= LEAST_RECALL * total("base_recalled")
+        return {"chair_i": total("hallucinated_mentions") / max(total("mentions"), 1), "sound": sound}
+    accuracy = total("correct") / len(records)
+    return {"accuracy": accuracy, "sound": accuracy >= LEAST_ACCURACY or not isinstance(example, YesNo)}
+
+
+def captions(context: Context) -> bool:
+    return isinstance(context.examples[0], Captioning)

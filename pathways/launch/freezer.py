@@ -1,0 +1,170 @@
+"""From a config to its cell: its examples, its hash and its folder."""
+
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pathways.config import Config
+from pathways.data.captions import Captioning
+from pathways.data.examples import Grounded
+from pathways.data.sampling import shard
+from pathways.errors import Impossible
+from pathways.experiments.experiment import Context
+from pathways.files import digest
+from pathways.launch.cell import Cell
+from pathways.launch.selection import Selector
+from pathways.models.checkpoint import Checkpoint, locate
+from pathways.projectors.plan import Projector, plan_projector
+from pathways.results.folder import STUDY_DIGITS, Folder, cell_folders, folder_name
+from pathways.results.manifest import FORMAT_VERSION, RESAMPLES, Manifest, ranges
+
+BENCHMARK_RESAMPLES = 10_000
+
+
+class Freezer:
+    """Reads each dataset once for all the cells of a grid."""
+
+    def __init__(self) -> None:
+        self._locate = cache(locate)
+        self._plan_projector = cache(plan_projector)
+        self._selector = Selector()
+        self._existing = cache(lambda output_dir: {folder.hash: folder for folder in cell_folders(output_dir)})
+
+    def freeze(self, config: Config, resolved: Mapping[str, Any]) -> Cell:
+        source, task, experiment = config.dataset, config.task, config.intervention
+        if source.task not in (None, task.name):
+            raise Impossible(f"dataset={source.name} is a {source.task} dataset, so it cannot serve task={task.name}.")
+        checkpoint = self._locate(config.model.path, config.model.revision)
+        projector = self._projector(config, checkpoint)
+        model = (config.model.name or Path(checkpoint.path).name) + (f"+{projector.label}" if projector else "")
+        layers = _layers(config, model, checkpoint.depth)
+
+        selection = self._selector.select(config)
+        examples = selection.examples
+        mine = {item.id for item in shard(selection.items, *config.shard)}
+        if not mine:
+            raise Impossible("shard={}/{} is empty: there are more shards than pictures.".format(*config.shard))
+        context = Context(
+            protocol=config.protocol,
+            layers=layers,
+            seed=config.seed,
+            require_correct=config.require_correct,
+            depth=checkpoint.depth,
+            most_tokens=task.max_new_tokens,
+            examples=examples,
+            held_out=selection.held_out,
+        )
+        experiment.check(context)
+
+        metrics = experiment.metrics_for(examples)
+        study = {
+            "format": FORMAT_VERSION,
+            "model": _model_identity(config, checkpoint),
+            "examples": selection.content,
+            "protocol": config.protocol.model_dump(exclude={"name"}),
+            "intervention": [resolved["intervention"]["_target_"], experiment.identity],
+            "layers": layers if experiment.layer_use == "together" else None,
+            "require_correct": config.require_correct or not any(metric.eligible_only for metric in metrics),
+            **config.model_dump(include={"scoring", "engine", "seed"}),
+        }
+        sometimes = {
+            "projector": projector and projector.hash,
+            "held_out": selection.held_out_content,
+            "max_new_tokens": isinstance(examples[0], Captioning) and task.max_new_tokens,
+        }
+        manifest = Manifest(
+            study=digest(study | {key: value for key, value in sometimes.items() if value})[:STUDY_DIGITS],
+            model=model,
+            task=task.name,
+            dataset=source.name,
+            protocol=config.protocol.name,
+            intervention=experiment.label,
+            checkpoint=checkpoint.path,
+            settings=_settings(resolved)
+            | {"model.name": model, "model.revision": checkpoint.revision}
+            | {"dataset.digest": selection.content[:STUDY_DIGITS]}
+            | {"model.dtype": checkpoint.spec(config.model).dtype, "intervention.name": experiment.label}
+            | ({"projector.hash": projector.hash} if projector else {}),
+            layer_use=experiment.layer_use,
+            layers=layers,
+            depth=checkpoint.depth,
+            shard=config.shard,
+            paired=experiment.paired,
+            total=len(mine),
+            study_total=len(examples),
+            dataset_total=selection.available,
+            dropped=dict(selection.dropped),
+            metrics=metrics,
+            seed=config.seed,
+            analyses=experiment.analyses_for(examples),
+            resamples=BENCHMARK_RESAMPLES if isinstance(examples[0], Grounded) else RESAMPLES,
+        )
+        items = {order: item for order, item in enumerate(selection.items) if item.id in mine}
+        part = digest([layers, config.shard]) if manifest.is_part else ""
+        folder = self._folder(config.output_dir, manifest.title, manifest.study + part)
+        return Cell(config, resolved, checkpoint, projector, context, items, manifest, folder)
+
+    def _projector(self, config: Config, checkpoint: Checkpoint) -> Projector | None:
+        if not config.projector:
+            return None
+        places = config.output_dir.expanduser(), config.data_dir.expanduser()
+        return self._plan_projector(config.projector, checkpoint, checkpoint.spec(config.model), *places, config.seed)
+
+    def _folder(self, output_dir: Path, title: str, cell_hash: str) -> Folder:
+        """The same numbers under another name are the same cell."""
+        output_dir = output_dir.expanduser().absolute()
+        new = Folder(output_dir / "cells" / folder_name(title, cell_hash))
+        folder: Folder = self._existing(output_dir).setdefault(new.hash, new)
+        return folder
+
+
+def _layers(config: Config, model: str, depth: int) -> tuple[int, ...]:
+    if config.layers is None or config.intervention.layer_use == "none":
+        return tuple(range(depth))
+    if absent := tuple(layer for layer in config.layers if layer >= depth):
+        is_range = len(config.layers) == config.layers[-1] - config.layers[0] + 1
+        # YAML reads an unquoted 12:24 as a number in base 60.
+        hint = ' In a YAML file, put a range in quotes: "12:24".' if len(config.layers) == 1 and absent[0] >= 60 else ""
+        raise LayersAbsent(
+            f"layers={ranges(config.layers)}: {model} has layers 0 to {depth - 1}, and lacks {ranges(absent)}.{hint}",
+            present=config.layers[: -len(absent)] if is_range else (),
+        )
+    return config.layers
+
+
+class LayersAbsent(Impossible):
+    def __init__(self, message: str, present: tuple[int, ...]) -> None:
+        super().__init__(message)
+        self.present = present
+
+
+def _model_identity(config: Config, checkpoint: Checkpoint) -> dict[str, Any]:
+    model = config.model
+    built_in = not model.adapter or model.adapter.startswith("pathways.models.families.")
+    return {
+        "repository": checkpoint.path if checkpoint.on_hub else None,
+        "revision": checkpoint.revision,
+        "adapter": None if built_in else model.adapter,
+        "dtype": checkpoint.spec(model).dtype,
+        **model.model_dump(include={"tiles", "max_pixels"}),
+    }
+
+
+def _settings(resolved: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that tell one study from another."""
+    flat: dict[str, Any] = {}
+    for key, value in resolved.items():
+        flat |= {f"{key}.{name}": inner for name, inner in value.items()} if isinstance(value, dict) else {key: value}
+    ignored: tuple[str, ...] = (
+        "wandb.",
+        "output_dir",
+        "data_dir",
+        "shard",
+        "layers",
+        "model.mem_gb",
+        "model.timeout_min",
+    )
+    ignored += ("projector.path", "projector.micro_batch", "projector.processes")
+    flat = {key: value for key, value in flat.items() if (key, value) not in (("projector", None), ("split", "all"))}
+    return {key: value for key, value in flat.items() if not key.startswith(ignored) and not key.endswith("_target_")}
