@@ -82,14 +82,14 @@ def test_a_swapped_model_declares_itself_and_both_engines_run_it(tiny, tmp_path,
     prompter, model = load(projector)
     query = Query(UniformNoise(0, (96, 64)), "What is it?")
     batch = Batch.of([Variant(query), Variant(query, (Knockout(("image",), ("last",), (0, 1)),))], prompter)
-    before = Reference(model).prepare(batch)()
+    before = Reference(model).prepare(batch)().logits
     projector.install(model)
     assert (model.regime, model.quantizer, model.codebook_size) == DECLARED.get(
         SWAPS[family], ("continuous", "none", 0)
     )
-    after = Reference(model).prepare(batch)()
+    after = Reference(model).prepare(batch)().logits
     assert not torch.allclose(before, after, atol=1e-2)
-    torch.testing.assert_close(Fast(model).prepare(batch)(), after, rtol=1e-4, atol=1e-4)
+    torch.testing.assert_close(Fast(model).prepare(batch)().logits, after, rtol=1e-4, atol=1e-4)
 
 
 @pytest.mark.parametrize(
