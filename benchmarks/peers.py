@@ -194,10 +194,10 @@ class Nnsight:
         if start or any(knockouts):  # else SDPA's own causal path is faster
             mask = torch.ones(size, 1, len(prompt), len(prompt), dtype=torch.bool).tril()
             for member, edit in ((member, edit) for member, edits in enumerate(knockouts) for edit in edits):
-                queries, keys = (
+                rows, columns = (
                     self.batch.positions(trace.variants[0].query, *end) for end in (edit.queries, edit.keys)
                 )
-                mask[member, 0, torch.tensor(queries)[:, None], keys] = 0
+                mask[member, 0, torch.tensor(rows)[:, None], columns] = 0
             inputs["attention_mask"] = mask[:, :, start:].to(device)
         if self.model.injected_layers and start < head:
             inputs["visual_pos_masks"] = (torch.arange(start, len(prompt), device=device) < head).expand(size, -1)

@@ -1,7 +1,7 @@
 """The places inside a decoder layer where edits act, and their arithmetic. Executors choose the rows."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
@@ -17,7 +17,7 @@ Change = Callable[[torch.Tensor], torch.Tensor]
 """Maps [..., width] to the same shape, and leaves its argument as it is."""
 
 
-def changing(layer: Any, site: Site, change: Change) -> AbstractContextManager[object]:
+def changing(layer: Any, site: Site, change: Change) -> RemovableHandle:
     hook: RemovableHandle
     if site == "heads":
         hook = layer.self_attn.o_proj.register_forward_pre_hook(lambda _, args: change(args[0]))

@@ -127,6 +127,11 @@ class Experiment(Settings, Generic[Item]):
         return self.name
 
     @property
+    def layering(self) -> LayerUse:
+        """Its `layer_use`, unless a setting changes that."""
+        return self.layer_use
+
+    @property
     def identity(self) -> dict[str, Any]:
         """What goes into its cells' hashes. A setting at its class's default does not, so that one can be added."""
         return self.model_dump(mode="json", exclude={"name"}, exclude_defaults=self.__module__.startswith("pathways."))
@@ -135,6 +140,10 @@ class Experiment(Settings, Generic[Item]):
     def holds_out(self) -> bool:
         """Whether it fits on the held-out pictures, and so must not score them."""
         return False
+
+    def evidence(self, examples: Sequence[Example]) -> object:
+        """What it reads of the examples that their `repr` leaves out, for its cells' hashes."""
+        return None
 
     def check(self, context: Context) -> None:
         """Raises `Impossible`, before any model is loaded."""

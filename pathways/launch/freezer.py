@@ -10,7 +10,7 @@ from pathways.data.captions import Captioning
 from pathways.data.examples import Grounded
 from pathways.data.sampling import shard
 from pathways.errors import Impossible
-from pathways.experiments.experiment import Context
+from pathways.experiments.experiment import Context, Experiment
 from pathways.files import digest
 from pathways.launch.cell import Cell
 from pathways.launch.selection import Selector
@@ -64,12 +64,13 @@ class Freezer:
             "examples": selection.content,
             "protocol": config.protocol.model_dump(exclude={"name"}),
             "intervention": [resolved["intervention"]["_target_"], experiment.identity],
-            "layers": layers if experiment.layer_use == "together" else None,
+            "layers": layers if experiment.layering == "together" else None,
             "require_correct": config.require_correct or not any(metric.eligible_only for metric in metrics),
             **config.model_dump(include={"scoring", "engine", "seed"}),
         }
         sometimes = {
             "projector": projector and projector.hash,
+            "evidence": experiment.evidence(examples),
             "held_out": selection.held_out_content,
             "max_new_tokens": isinstance(examples[0], Captioning) and task.max_new_tokens,
         }
@@ -81,12 +82,12 @@ class Freezer:
             protocol=config.protocol.name,
             intervention=experiment.label,
             checkpoint=checkpoint.path,
-            settings=_settings(resolved)
+            settings=_settings({**resolved, "intervention": _stated(resolved["intervention"], experiment)})
             | {"model.name": model, "model.revision": checkpoint.revision}
             | {"dataset.digest": selection.content[:STUDY_DIGITS]}
             | {"model.dtype": checkpoint.spec(config.model).dtype, "intervention.name": experiment.label}
             | ({"projector.hash": projector.hash} if projector else {}),
-            layer_use=experiment.layer_use,
+            layer_use=experiment.layering,
             layers=layers,
             depth=checkpoint.depth,
             shard=config.shard,
@@ -120,7 +121,7 @@ class Freezer:
 
 
 def _layers(config: Config, model: str, depth: int) -> tuple[int, ...]:
-    if config.layers is None or config.intervention.layer_use == "none":
+    if config.layers is None or config.intervention.layering == "none":
         return tuple(range(depth))
     if absent := tuple(layer for layer in config.layers if layer >= depth):
         is_range = len(config.layers) == config.layers[-1] - config.layers[0] + 1
@@ -149,6 +150,11 @@ def _model_identity(config: Config, checkpoint: Checkpoint) -> dict[str, Any]:
         "dtype": checkpoint.spec(model).dtype,
         **model.model_dump(include={"tiles", "max_pixels"}),
     }
+
+
+def _stated(settings: Mapping[str, Any], experiment: Experiment[Any]) -> dict[str, Any]:
+    """Without those that the hash leaves out, so that older cells have the same."""
+    return {key: value for key, value in settings.items() if key in experiment.identity}
 
 
 def _settings(resolved: Mapping[str, Any]) -> dict[str, Any]:

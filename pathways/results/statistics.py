@@ -89,12 +89,13 @@ class _Table:
         return counted
 
     def _values(self, metric: Metric, column: str) -> Floats:
-        values = self.records[column].astype(float)
+        # Records that an earlier release made can lack a column.
+        values = self.records.reindex(columns=[column])[column].astype(float)
         if metric.group:
             groups = values.groupby([self.series, self.records[metric.group]])
             whole = groups.transform("size") == self.records[f"{metric.group}_size"]
             values = groups.transform("min").where(whole & (groups.cumcount() == 0))
-        return values.to_numpy(dtype=np.float64)
+        return np.asarray(values, dtype=np.float64)
 
     @cached_property
     def _first_of_example(self) -> NDArray[np.bool_]:

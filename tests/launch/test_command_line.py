@@ -62,9 +62,9 @@ def test_no_eligible_pair_gives_n_0_and_says_why(run, cells, capsys):
 @pytest.mark.parametrize(
     ("mistake", "message"),
     [
-        ("modle=llava", "no setting modle. Did you mean model? Valid keys: model, task,"),
+        ("modle=llava", "no setting modle. Did you mean model? Valid keys: model, projector,"),
         ("+extra=1", "no setting extra"),
-        ("model=lava", "no model lava. Choose from: auto, chameleon, llava"),
+        ("model=lava", "no model lava. Choose from: auto, chameleon, emu3"),
         ("model.dtyp=float16", "Did you mean dtype?"),
         ("model.dtype=fp16", "'auto', 'float32', 'bfloat16' or 'float16'"),
         ("model.path=null", "model.path is not set"),

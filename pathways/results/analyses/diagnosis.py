@@ -22,7 +22,7 @@ def best_window(records: pd.DataFrame, manifest: Manifest) -> Analysis:
     sweep = records[records["condition"] == "image"]
     usable = sweep[sweep["usable"].astype(bool)]
     means = usable.groupby("layer")["logit_restoration"].mean()
-    first = int(means.index[means.argmax()]) if len(means) else None
+    first = int(means.index[int(means.argmax())]) if len(means) else None
     layers = None if first is None else [first, min(first + manifest.settings["intervention.window"], manifest.depth)]
     excluded = sweep["example"].nunique() - usable["example"].nunique()
     return Analysis(findings={"layers": layers, "not_usable": excluded})
