@@ -11,7 +11,7 @@ from nnsight import NNsight
 from transformers import DynamicCache
 
 from pathways.engine.batch import Batch, executing
-from pathways.engine.edits import Knockout, Patch, Variant
+from pathways.engine.edits import Knockout, Patch, Variant, donor_of
 from pathways.engine.reference import Reference
 from pathways.engine.sources import positions_of
 from pathways.models.family import Encoding, Family
@@ -33,7 +33,7 @@ def now() -> float:
     return time.perf_counter()
 
 
-def _spread(items: Sequence[Item], samples: int) -> list[Item]:
+def spread(items: Sequence[Item], samples: int) -> list[Item]:
     count = min(samples, len(items))
     return [items[(2 * part + 1) * len(items) // (2 * count)] for part in range(count)]
 
@@ -41,7 +41,7 @@ def _spread(items: Sequence[Item], samples: int) -> list[Item]:
 def plain(model: Family, batch: Batch, samples: int) -> Timing:
     """One whole hooked pass per variant, with eager attention throughout, as in the paper's code."""
     patched = [variant for variant in batch.variants if variant.donors]
-    chosen = tuple(_spread(patched, samples))
+    chosen = tuple(spread(patched, samples))
     model.network.set_attn_implementation("eager")
     started = now()
     logits = Reference(model).prepare(batch.only(chosen))().logits
@@ -103,7 +103,7 @@ class Nnsight:
         timing = Timing(unedited, dict(self.clean_logits))
         with executing(self.model, "sdpa"):
             for traces in kinds:
-                chosen = _spread([trace for trace in traces if trace.variants[0].query in self.clean], samples)
+                chosen = spread([trace for trace in traces if trace.variants[0].query in self.clean], samples)
                 started = now()
                 for trace in chosen:
                     logits = self._run(trace, self.clean[trace.variants[0].query])[0]
@@ -170,7 +170,9 @@ class Nnsight:
                 first, *_, last = self.batch.positions(variant.query, edit.group) * 2
                 rows = slice(first - trace.start, last + 1 - trace.start)
                 for layer in edit.layers:
-                    patches[layer].append((member, rows, self.clean[edit.donor].outputs[layer][0, first : last + 1]))
+                    patches[layer].append(
+                        (member, rows, self.clean[donor_of(edit).query].outputs[layer][0, first : last + 1])
+                    )
         return patches
 
     def _inputs(self, trace: Trace, base: Clean | None) -> dict[str, Any]:

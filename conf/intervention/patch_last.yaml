@@ -1,3 +1,4 @@
-_target_: pathways.experiments.patch.PatchEachLayer
+defaults: [patch, _self_]
+
 name: patch_last
 groups: [last]

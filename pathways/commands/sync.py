@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from pathways.commands import output_parser
 from pathways.errors import PathwaysError
+from pathways.projectors.mirror import sync_projectors
 from pathways.report.merging import merge_parts
 from pathways.report.publication import WandbSettings, environment_mode, published_mode
 from pathways.report.tracking import Publisher
@@ -32,4 +33,5 @@ def main(arguments: Sequence[str]) -> None:
         if not publisher.send(folders, settings, mode):
             raise PathwaysError(f"W&B did not take the runs: {publisher.problem}")
     count = sum(map(len, waiting.values()))
-    print(f"Published {count} runs {mode}; {len(finished) - count} were there already.")
+    trainings = sync_projectors(args.output_dir, chosen, mode)
+    print(f"Published {count + trainings} runs {mode}; {len(finished) - count} were there already.")

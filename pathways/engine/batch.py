@@ -35,8 +35,8 @@ class Batch:
         queries = dict.fromkeys(query for request in distinct for query in request.queries)
         sights = {picture: see(prompter, picture) for picture in dict.fromkeys(query.picture for query in queries)}
         prompts = {query: prompter.prompt(sights[query.picture], query) for query in queries}
-        variants = {variant for request in distinct for variant in request.passes}
-        for base, donor in {(variant.query, donor) for variant in variants for donor in variant.donors}:
+        variants = {each for request in distinct for variant in request.passes for each in (variant, *variant.donors)}
+        for base, donor in {(variant.query, donor.query) for variant in variants for donor in variant.donors}:
             if _outline(prompts[base]) != _outline(prompts[donor]):
                 raise PathwaysError(f"The donor's tokens do not line up with the base's for {base.question!r}.")
         addressed = {(variant.query, tokens) for variant in variants for tokens in _addressed(variant)}

@@ -18,11 +18,11 @@ Heads = tuple[int, ...] | None
 
 @dataclass(frozen=True)
 class Patch:
-    """At these layers, the group's rows of the site become those of the unedited donor."""
+    """At these layers, the group's rows of the site become those of the donor."""
 
     group: Tokens
     layers: tuple[int, ...]
-    donor: Query
+    donor: "Query | Variant"
     site: Site = "block"
     heads: Heads = None
 
@@ -43,12 +43,12 @@ class Knockout:
 
 @dataclass(frozen=True)
 class RoutePatch:
-    """At these layers, tokens in `queries` read the unedited donor's keys and values for the tokens in `keys`."""
+    """At these layers, tokens in `queries` read the donor's keys and values for the tokens in `keys`."""
 
     keys: tuple[Tokens, ...]
     queries: tuple[Tokens, ...]
     layers: tuple[int, ...]
-    donor: Query
+    donor: "Query | Variant"
 
 
 @dataclass(frozen=True)
@@ -123,9 +123,17 @@ class Variant(Request[Reading]):
         return (self,)
 
     @property
-    def donors(self) -> list[Query]:
-        return [edit.donor for edit in self.edits if isinstance(edit, Patch | RoutePatch)]
+    def donors(self) -> list["Variant"]:
+        return [donor_of(edit) for edit in self.edits if isinstance(edit, Patch | RoutePatch)]
 
     @property
     def input_edits(self) -> tuple[InputEdit, ...]:
         return tuple(edit for edit in self.edits if isinstance(edit, InputEdit))
+
+
+def donor_of(edit: Patch | RoutePatch) -> Variant:
+    if isinstance(edit.donor, Query):
+        return Variant(edit.donor)
+    if not all(isinstance(own, Knockout | InputEdit) for own in edit.donor.edits):
+        raise ValueError("A donor can run under knockouts and noise, but under no other edit.")
+    return edit.donor

@@ -10,7 +10,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from pathways.engine.batch import Batch
-from pathways.engine.edits import Heads, Knockout, Patch, RoutePatch, Scale, Site, Steer, Variant
+from pathways.engine.edits import Heads, Knockout, Patch, RoutePatch, Scale, Site, Steer, Variant, donor_of
 from pathways.engine.slots import HIDDEN, Ints, Slots, cut
 from pathways.engine.sources import Source
 from pathways.models.query import Query, Tokens
@@ -64,13 +64,13 @@ class Outline:
 
     digest: int
     wanted: int
-    """The batch's variants come first. Unedited donors that it does not list follow."""
+    """The batch's variants come first. Donors that it does not list follow."""
     operations: tuple[Operation, ...]
     arrays: Arrays = field(compare=False)
 
 
 def outline(batch: Batch, depth: int) -> tuple[Outline, list[Source]]:
-    donors = (Variant(donor) for variant in batch.variants for donor in variant.donors)
+    donors = (donor for variant in batch.variants for donor in variant.donors)
     variants = {variant: number for number, variant in enumerate(dict.fromkeys([*batch.variants, *donors]))}
     slots = cut(batch, list(variants))
     edits = _Edits(batch, variants, slots, depth)
@@ -108,7 +108,7 @@ class _Edits:
 
         for variant, number in variants.items():
             for edit in variant.edits:
-                donor = variants[Variant(edit.donor)] if isinstance(edit, Patch | RoutePatch) else HIDDEN
+                donor = variants[donor_of(edit)] if isinstance(edit, Patch | RoutePatch) else HIDDEN
                 if isinstance(edit, Patch):
                     self._patch(edit, number, slots_of(variant.query, edit.group), donor)
                 elif isinstance(edit, Knockout | RoutePatch):

@@ -89,7 +89,7 @@ def _pruned(layers: list[LayerPlan], finals: Ints) -> tuple[list[LayerPlan], Int
     kept: list[LayerPlan] = []
     for layer in reversed(layers):
         steps = np.concatenate([kept[-1].state if kept else finals, layer.read_states, layer.read_attention])
-        origins = layer.origin[steps]  # donors are unedited, so these need no others in turn
+        origins = layer.origin[steps]  # donors copy no rows, so these need no others in turn
         steps = np.union1d(steps, origins[origins != HIDDEN])
         if kept:
             kept[-1] = kept[-1]._replace(state=_among(steps, kept[-1].state))

@@ -20,7 +20,7 @@ class Request(Generic[Answer]):
 
     @property
     def queries(self) -> tuple[Query, ...]:
-        return tuple(query for variant in self.passes for query in (variant.query, *variant.donors))
+        return tuple(each.query for variant in self.passes for each in (variant, *variant.donors))
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The plain executor: hooks on the model's own forward pass, one whole pass per variant, with eager attention."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
 from functools import lru_cache, partial
 from typing import Any
 
@@ -9,12 +9,12 @@ import torch
 
 from pathways.engine.batch import Batch, Outputs, executing
 from pathways.engine.budget import Budget
-from pathways.engine.edits import InputEdit, Knockout, Patch, RoutePatch, Scale, Site, Steer, Variant
+from pathways.engine.edits import Edit, InputEdit, Knockout, Patch, RoutePatch, Scale, Site, Steer, Variant, donor_of
 from pathways.engine.sites import changing, head_mask, in_heads, noised, steering_vision, transformed
 from pathways.errors import PathwaysError
 from pathways.models.family import Family
 from pathways.models.prompter import Prompt
-from pathways.models.query import GROUPS, Query
+from pathways.models.query import GROUPS
 
 Recording = list[torch.Tensor]
 """One [1, rows, width] per layer."""
@@ -36,40 +36,26 @@ class Reference:
         return not any(ahead)
 
     def _run(self, batch: Batch) -> Outputs:
-        recorded = lru_cache(maxsize=2)(lambda query, site: self._record(batch.prompts[query], site))
+        record, outputs = lru_cache(maxsize=2)(partial(self._record, batch)), []
         with executing(self.model, "eager"):
-            return Outputs.joined([self._pass(variant, batch, recorded) for variant in batch.variants])
+            for variant in batch.variants:
+                donors: dict[Edit, Recording] = {
+                    edit: record(donor_of(edit), edit.site if isinstance(edit, Patch) else None)
+                    for edit in variant.edits
+                    if isinstance(edit, Patch | RoutePatch)
+                }
+                with self._editing(batch, variant, donors):
+                    outputs.append(self._pass(batch, variant))
+        return Outputs.joined(outputs)
 
-    def _pass(self, variant: Variant, batch: Batch, recorded: Callable[[Query, Site | None], Recording]) -> Outputs:
-        prompt, layers = batch.prompts[variant.query], self.model.layers
-        donors = {  # before any hook is in place
-            edit: recorded(edit.donor, edit.site if isinstance(edit, Patch) else None)
-            for edit in variant.edits
-            if isinstance(edit, Patch | RoutePatch)
-        }
-        weights: list[torch.Tensor] = []
-        with ExitStack() as hooks:
-            hooks.enter_context(editing_input(self.model, variant.input_edits, prompt))
-            for index, layer in enumerate(layers):
-                edits = [edit for edit in variant.edits if not isinstance(edit, InputEdit) and index in edit.layers]
-                if routes := [
-                    (_links(e, variant, batch), donors[e][index]) for e in edits if isinstance(e, RoutePatch)
-                ]:
-                    attention = layer.get_submodule("self_attn")
-                    hooks.enter_context(attention.register_forward_hook(partial(_reroute, routes), with_kwargs=True))
-                for edit in sorted(edits, key=lambda edit: isinstance(edit, Patch) and edit.site == "block"):
-                    if isinstance(edit, Patch):
-                        patch = partial(
-                            _patch, layer, edit, batch.positions(variant.query, edit.group), donors[edit][index]
-                        )
-                        hooks.enter_context(changing(layer, edit.site, patch))
-                    elif isinstance(edit, Knockout):
-                        hooks.enter_context(self._blocking(layer, edit, _links(edit, variant, batch)))
-                    elif isinstance(edit, Scale | Steer):
-                        hooks.enter_context(changing(layer, edit.site, partial(transformed, edit, layer, index)))
-            states = hooks.enter_context(last_states(self.model))
-            if variant in batch.with_attention:
-                hooks.enter_context(_each_attention(self.model, lambda w: weights.append(_by_group(w, prompt))))
+    def _pass(self, batch: Batch, variant: Variant) -> Outputs:
+        prompt, weights = batch.prompts[variant.query], []
+
+        def keep(by_key: torch.Tensor) -> None:
+            weights.append(torch.stack([by_key[:, -1, prompt.positions(g)].float().sum(-1) for g in GROUPS], -1).cpu())
+
+        watching = _each_attention(self.model, keep) if variant in batch.with_attention else nullcontext()
+        with last_states(self.model) as states, watching:
             logits = self.model.forward(prompt.inputs())
         return Outputs(
             logits,
@@ -77,8 +63,8 @@ class Reference:
             {variant: torch.stack(weights)} if weights else {},
         )
 
-    def _record(self, prompt: Prompt, site: Site | None) -> Recording:
-        """A site of an unedited pass. Without one, what each attention is given."""
+    def _record(self, batch: Batch, donor: Variant, site: Site | None) -> Recording:
+        """Without a site, what each attention is given."""
         recording: Recording = []
 
         def keep(states: torch.Tensor) -> torch.Tensor:
@@ -88,16 +74,34 @@ class Reference:
         def keep_input(_: object, __: object, kwargs: dict[str, Any]) -> None:
             keep(kwargs["hidden_states"])
 
-        with ExitStack() as hooks:
+        with self._editing(batch, donor, {}), ExitStack() as hooks:
             for layer in self.model.layers:
                 if site:
                     hooks.enter_context(changing(layer, site, keep))
                 else:
-                    hooks.enter_context(
-                        layer.get_submodule("self_attn").register_forward_pre_hook(keep_input, with_kwargs=True)
-                    )
-            self.model.forward(prompt.inputs())
+                    attention = layer.get_submodule("self_attn")
+                    hooks.enter_context(attention.register_forward_pre_hook(keep_input, with_kwargs=True))
+            self.model.forward(batch.prompts[donor.query].inputs())
         return recording
+
+    @contextmanager
+    def _editing(self, batch: Batch, variant: Variant, donors: Mapping[Edit, Recording]) -> Iterator[None]:
+        with editing_input(self.model, variant.input_edits, batch.prompts[variant.query]), ExitStack() as hooks:
+            for index, layer in enumerate(self.model.layers):
+                edits = [edit for edit in variant.edits if not isinstance(edit, InputEdit) and index in edit.layers]
+                routes = [(_links(e, variant, batch), donors[e][index]) for e in edits if isinstance(e, RoutePatch)]
+                if routes:
+                    attention = layer.get_submodule("self_attn")
+                    hooks.enter_context(attention.register_forward_hook(partial(_reroute, routes), with_kwargs=True))
+                for edit in sorted(edits, key=lambda edit: isinstance(edit, Patch) and edit.site == "block"):
+                    if isinstance(edit, Patch):
+                        rows, donor = batch.positions(variant.query, edit.group), donors[edit][index]
+                        hooks.enter_context(changing(layer, edit.site, partial(_patch, layer, edit, rows, donor)))
+                    elif isinstance(edit, Knockout):
+                        hooks.enter_context(self._blocking(layer, edit, _links(edit, variant, batch)))
+                    elif isinstance(edit, Scale | Steer):
+                        hooks.enter_context(changing(layer, edit.site, partial(transformed, edit, layer, index)))
+            yield
 
     @contextmanager
     def _blocking(self, layer: Any, knockout: Knockout, blocked: torch.Tensor) -> Iterator[None]:
@@ -152,10 +156,6 @@ def _each_attention(model: Family, look: Callable[[torch.Tensor], None]) -> Iter
         for attention in (layer.get_submodule("self_attn") for layer in model.layers):
             hooks.enter_context(attention.register_forward_hook(lambda _, __, output: look(output[1][0])))
         yield
-
-
-def _by_group(weights: torch.Tensor, prompt: Prompt) -> torch.Tensor:
-    return torch.stack([weights[:, -1, prompt.positions(group)].float().sum(-1) for group in GROUPS], -1).cpu()
 
 
 def _patch(layer: Any, edit: Patch, rows: list[int], donor: torch.Tensor, states: torch.Tensor) -> torch.Tensor:

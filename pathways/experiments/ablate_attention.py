@@ -19,5 +19,4 @@ class AblateAttention(Treatment):
 
     def doses(self, item: Example, context: Context) -> Iterator[Dose]:
         for layer in context.layers:
-            layers = tuple(range(context.depth))[layer : layer + self.window]
-            yield Dose("attention", layer, (Scale(layers, self.scale, self.heads),))
+            yield Dose("attention", layer, (Scale(context.window(layer, self.window), self.scale, self.heads),))

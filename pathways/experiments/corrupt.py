@@ -8,7 +8,7 @@ from pathways.data.examples import Example
 from pathways.data.pictures import Blank, Picture, UniformNoise
 from pathways.engine.edits import Patch, Variant
 from pathways.experiments.experiment import Context, Experiment, Read, Record, Some, Trial
-from pathways.experiments.scores import RESTORATION, reply, restoration
+from pathways.experiments.scores import BESIDE_RESTORATION, RESTORATION, logit_differences, reply, restoration
 from pathways.results.manifest import Metric
 
 
@@ -22,6 +22,7 @@ class Corrupt(Experiment[Example]):
         Metric("accuracy", "donor_correct", unedited=True),
         Metric("accuracy", "correct", eligible_only=True),
         RESTORATION,
+        *BESIDE_RESTORATION,
         Metric("corrupted_accuracy", "base_correct", eligible_only=True),
         Metric("accuracy_gain", "correct_delta", eligible_only=True),
         Metric("answer_in_top5", "in_top5", eligible_only=True),
@@ -42,6 +43,7 @@ class Corrupt(Experiment[Example]):
         )
         return {
             **restoration(item.answer, base, donor, edited),
+            **logit_differences(lambda reading: reading.margin(item.answer), base, donor, edited),
             "correct": correct,
             "eligible": donor_correct or not context.require_correct,
             "base_correct": base_correct,

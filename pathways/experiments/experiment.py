@@ -12,14 +12,14 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from pathways.data.captions import Captioning
 from pathways.data.examples import Example, Pair
 from pathways.data.sampling import turns
-from pathways.engine.edits import Directions, Variant
+from pathways.engine.edits import Directions, Heads, Variant
 from pathways.engine.reading import Answer, Request
 from pathways.engine.requests import Reply
 from pathways.errors import Impossible
 from pathways.experiments.protocol import Protocol
 from pathways.files import digest
 from pathways.models.spec import Traits
-from pathways.results.manifest import LayerUse, Metric
+from pathways.results.manifest import LayerUse, Metric, head_condition
 from pathways.settings import Settings
 
 Item = TypeVar("Item", Example, Pair)
@@ -72,6 +72,16 @@ class Context:
     def rank(self) -> dict[str, int]:
         """Each example's place in a seeded order in which the answers take turns."""
         return {example.id: place for place, example in enumerate(turns(self.examples, self.seed))}
+
+    def window(self, first: int, length: int) -> tuple[int, ...]:
+        """Cut at the model's last layer."""
+        return tuple(range(first, min(first + length, self.depth)))
+
+    def heads(self, condition: str, *, singly: bool) -> list[tuple[str, Heads]]:
+        """The condition for all heads together, or one for each head."""
+        if not singly:
+            return [(condition, None)]
+        return [(head_condition(condition, head), (head,)) for head in range(self.traits.heads)]
 
     def ask(self, item: Example, variant: Variant) -> Request[Any]:
         """For its answer, or for its caption."""

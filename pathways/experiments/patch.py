@@ -1,34 +1,76 @@
 """Paired patching, one layer at a time: which tokens carry the answer at that depth?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Literal, NamedTuple
 
-from pathways.data.examples import Pair
-from pathways.engine.edits import Patch, Variant
+from pathways.data.examples import Example, Pair
+from pathways.engine.edits import Knockout, Patch, Site, Variant
+from pathways.experiments.controls import Control, control_picture
 from pathways.experiments.experiment import Context, Some, Trial
-from pathways.experiments.scores import PAIR_ACCURACY, RESTORATION, PairExperiment
-from pathways.models.query import Group
+from pathways.experiments.groups import GroupName, check_groups, expanded, group_evidence, tokens_of
+from pathways.experiments.routes import Route, ends, expanded_routes, names_in
+from pathways.experiments.scores import BESIDE_RESTORATION, PAIR_ACCURACY, RESTORATION, PairExperiment
 from pathways.results.manifest import Metric
 
 
+class Setup(NamedTuple):
+    suffix: str
+    base: Variant
+    donor: Variant
+    """Restoration is measured between these two."""
+    taken_from: Variant
+
+
 class PatchEachLayer(PairExperiment):
-    groups: Some[Group]
+    groups: Some[GroupName]
+    site: Literal["block", "attention", "mlp", "head"] = "block"
+    without: tuple[Route, ...] = ()
+    controls: tuple[Control, ...] = ()
 
     layer_use = "each"
     metrics = (
         *PAIR_ACCURACY,
         RESTORATION,
         *(Metric(side, side, eligible_only=True) for side in ("top_base", "top_donor", "top_other")),
+        *BESIDE_RESTORATION,
     )
 
     @property
     def label(self) -> str:
-        """Follows the groups, or `patch_text` with other groups would be filed under a false name."""
+        """Follows the settings, or `patch_text` with other groups would be filed under a false name."""
         if not self.name.startswith("patch"):
             return self.name
+        if self.site != "block":
+            return f"patch_{self.site}"
         return f"patch_{self.groups[0]}" if len(self.groups) == 1 else "patch"
 
+    def check(self, context: Context) -> None:
+        super().check(context)
+        check_groups([*self.groups, *names_in(self.without)], context.examples)
+
+    def evidence(self, examples: Sequence[Example]) -> object:
+        return group_evidence([*self.groups, *names_in(self.without)], examples)
+
+    def analyses_for(self, examples: Sequence[Example]) -> tuple[str, ...]:
+        return ("own_pathway",) if self.site == "block" and "text" in self.groups else ()
+
     def trials(self, item: Pair, context: Context) -> Iterator[Trial]:
+        site: Site = "heads" if self.site == "head" else self.site
+        for suffix, base, donor, taken_from in self._setups(item, context):
+            for group in dict.fromkeys(name for given in self.groups for name in expanded(given)):
+                for condition, heads in context.heads(group + suffix, singly=site == "heads"):
+                    for layer in context.layers:
+                        patch = Patch(tokens_of(group, item.base), (layer,), taken_from, site, heads)
+                        yield Trial(condition, layer, base, Variant(base.query, (*base.edits, patch)), donor)
+
+    def _setups(self, item: Pair, context: Context) -> Iterator[Setup]:
         base, donor = (Variant(context.protocol.query(example)) for example in (item.base, item.donor))
-        for group in self.groups:
-            for layer in context.layers:
-                yield Trial(group, layer, base, Variant(base.query, (Patch(group, (layer,), donor.query),)), donor)
+        yield Setup("", base, donor, donor)
+        for route in dict.fromkeys(expanded_routes(self.without)):
+            cut = (Knockout(*ends(route, item.base), tuple(range(context.depth))),)
+            cut_base, cut_donor = Variant(base.query, cut), Variant(donor.query, cut)
+            yield Setup(f"_without_{route}", cut_base, cut_donor, cut_donor)
+        for control in dict.fromkeys(self.controls):
+            if picture := control_picture(control, item, context):
+                yield Setup(f"_{control}", base, donor, Variant(replace(base.query, picture=picture)))

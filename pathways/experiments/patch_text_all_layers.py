@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathways.data.examples import Pair
 from pathways.engine.edits import Patch, Variant
 from pathways.experiments.experiment import Context, Trial
-from pathways.experiments.scores import PAIR_ACCURACY, RESTORATION, PairExperiment
+from pathways.experiments.scores import BESIDE_RESTORATION, PAIR_ACCURACY, RESTORATION, PairExperiment
 from pathways.results.manifest import Metric
 
 
@@ -14,6 +14,7 @@ class PatchTextAllLayers(PairExperiment):
     metrics = (
         *PAIR_ACCURACY,
         RESTORATION,
+        *BESIDE_RESTORATION,
         Metric("follows_text", "predicts_donor", eligible_only=True),
         Metric("follows_image", "predicts_base", eligible_only=True),
         Metric("follows_neither", "predicts_other", eligible_only=True),

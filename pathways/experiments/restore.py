@@ -50,7 +50,7 @@ class Restore(NoiseExperiment):
             damaged = [noisy(item, context, draw) for draw in range(self.draws)]
         for group in RESTORED:
             for first in (layer for layer in context.layers if layer % self.window == 0):
-                patch = Patch(group, tuple(range(context.depth))[first : first + self.window], clean.query)
+                patch = Patch(group, context.window(first, self.window), clean.query)
                 base, edited, *others = (v for d in damaged for v in (d, Variant(d.query, (*d.edits, patch))))
                 yield Trial(group, first, base, edited, clean, tuple(others))
 

@@ -1,8 +1,10 @@
 """The columns and metrics that several interventions share."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar
+
+import numpy as np
 
 from pathways.data.captions import Captioning
 from pathways.data.examples import Example, Pair, YesNo
@@ -13,12 +15,19 @@ from pathways.experiments.experiment import Context, Experiment, Read, Record, T
 from pathways.results.manifest import Metric
 
 RESTORATION = Metric("restoration", "restoration", eligible_only=True)
+BESIDE_RESTORATION = tuple(
+    Metric(name, name, eligible_only=True)
+    for name in ("unclamped_restoration", "logit_difference", "logit_difference_delta")
+)
 ACCURACY = (Metric("accuracy", "correct"), Metric("accuracy_any", "correct_any"))
 ACCURACY_CHANGE: tuple[Metric, ...] = (
     Metric("accuracy", "base_correct", unedited=True),
     Metric("accuracy_any", "base_correct_any", unedited=True),
     *ACCURACY,
     Metric("accuracy_delta", "correct_delta"),
+    Metric("logit_difference", "base_logit_difference", unedited=True),
+    Metric("logit_difference", "logit_difference"),
+    Metric("logit_difference_delta", "logit_difference", minus=BASE),
 )
 PAIR_ACCURACY = (Metric("accuracy", "share_correct", unedited=True), Metric("pair_accuracy", "correct", unedited=True))
 
@@ -26,8 +35,18 @@ PAIR_ACCURACY = (Metric("accuracy", "share_correct", unedited=True), Metric("pai
 def restoration(answer: str, base: Reading, donor: Reading, edited: Reading) -> Record:
     """How far the edit moves the answer's probability from the base's to the donor's."""
     p_base, p_donor, p_edited = (reading.probability[answer] for reading in (base, donor, edited))
-    score = min(max((p_edited - p_base) / (p_donor - p_base), 0.0), 1.0) if p_donor > p_base else math.nan
-    return {"p_base": p_base, "p_donor": p_donor, "p_edited": p_edited, "restoration": score}
+    score = (p_edited - p_base) / (p_donor - p_base) if p_donor > p_base else math.nan
+    scores = {"restoration": float(np.clip(score, 0, 1)), "unclamped_restoration": score}
+    return {"p_base": p_base, "p_donor": p_donor, "p_edited": p_edited, **scores}
+
+
+def logit_differences(measure: Callable[[Reading], float], base: Reading, donor: Reading, edited: Reading) -> Record:
+    return {
+        "logit_difference": measure(edited),
+        "base_logit_difference": measure(base),
+        "donor_logit_difference": measure(donor),
+        "logit_difference_delta": measure(edited) - measure(base),
+    }
 
 
 def reply(edited: Reading, context: Context) -> Record:
@@ -79,6 +98,8 @@ class AccuracyExperiment(Experiment[Example]):
             "correct_any": after in true,
             "base_correct": before == item.answer,
             "base_correct_any": before in true,
+            "logit_difference": edited.margin(item.answer),
+            "base_logit_difference": base.margin(item.answer),
             "correct_delta": (after == item.answer) - (before == item.answer),
             **reply(edited, context),
         }
@@ -101,6 +122,7 @@ class PairExperiment(Experiment[Pair]):
         prediction, top = context.protocol.prediction(edited), edited.top_answers[0]
         return {
             **restoration(item.donor.answer, base, donor, edited),
+            **logit_differences(lambda r: r.logit[item.donor.answer] - r.logit[item.answer], base, donor, edited),
             "correct": base_correct and donor_correct,
             "eligible": (base_correct and donor_correct) or not context.require_correct,
             "base_correct": base_correct,

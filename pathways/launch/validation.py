@@ -3,6 +3,7 @@
 import difflib
 import json
 import pkgutil
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeVar
 
@@ -54,7 +55,7 @@ def target(base: type[Typed], node: Any, key: str) -> type[Typed]:
     if not isinstance(node, dict):
         raise PathwaysError(f"{key} must be a member of its config group.")
     try:
-        kind = pkgutil.resolve_name(node["_target_"])
+        kind = pkgutil.resolve_name(":".join(re.split(r"[.:](?=\w+$)", node["_target_"])))  # a dot hides import errors
     except (ImportError, AttributeError, KeyError, TypeError, ValueError) as error:
         raise PathwaysError(f"{key}._target_ must name a class that can be imported: {error}.") from None
     if not (isinstance(kind, type) and issubclass(kind, base)):

@@ -33,12 +33,14 @@ def bench(request, tiny, bench_of):
 def variants(bench):
     def of_scene(scene):
         queries = st.builds(bench.query, st.integers(0, 2), *map(st.just, scene))
+        knockouts = st.builds(Knockout, some_groups, some_groups, some_layers, some_heads)
+        donors = queries | st.builds(Variant, queries, st.tuples(knockouts))
         edit = st.one_of(
-            st.builds(Patch, groups | st.just("question"), some_layers, queries),
-            st.builds(Patch, groups, some_layers, queries, st.sampled_from(["attention", "mlp"])),
-            st.builds(Patch, groups, some_layers, queries, st.just("heads"), some_heads),
-            st.builds(Knockout, some_groups, some_groups, some_layers, some_heads),
-            st.builds(lambda ends, *rest: RoutePatch(*ends, *rest), routes, some_layers, queries),
+            st.builds(Patch, groups | st.just("question"), some_layers, donors),
+            st.builds(Patch, groups, some_layers, donors, st.sampled_from(["attention", "mlp"])),
+            st.builds(Patch, groups, some_layers, donors, st.just("heads"), some_heads),
+            knockouts,
+            st.builds(lambda ends, *rest: RoutePatch(*ends, *rest), routes, some_layers, donors),
             st.builds(Scale, some_layers, st.sampled_from([0.0, 0.5]), some_heads),
             st.builds(Noise, st.just(0.3), st.integers(0, 1)),
         )

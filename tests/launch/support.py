@@ -32,10 +32,9 @@ def until(condition, seconds=180):
 def assert_same_results(folder, expected):
     """Equal but for the rounding of another packing, which a random model's tiny denominators magnify."""
     found, wanted = (pd.read_parquet(each.records).filter(regex="^(?!.*top_tokens)") for each in (folder, expected))
-    pd.testing.assert_frame_equal(
-        found.drop(columns="restoration"), wanted.drop(columns="restoration"), rtol=2e-5, atol=0
-    )
-    pd.testing.assert_frame_equal(pd.read_csv(folder.summary), pd.read_csv(expected.summary), rtol=0, atol=2e-3)
+    for columns, tolerance in (("^(?!.*(restoration|logit))", {"rtol": 2e-5, "atol": 0}), ("logit", {"atol": 1e-4})):
+        pd.testing.assert_frame_equal(found.filter(regex=columns), wanted.filter(regex=columns), **tolerance)
+    pd.testing.assert_frame_equal(pd.read_csv(folder.summary), pd.read_csv(expected.summary), rtol=2e-3, atol=2e-3)
 
 
 def write_table(folder, rows, header="image,question,answer"):

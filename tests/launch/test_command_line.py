@@ -170,8 +170,8 @@ def test_a_self_check_that_could_not_run_has_not_passed(run, cells, monkeypatch)
 def test_the_self_check_catches_an_engine_that_patches_the_wrong_layer(dtype, run, tmp_path, capsys, monkeypatch):
     from pathways.engine import outline
 
-    edits = outline._edits
-    monkeypatch.setattr(outline, "_edits", lambda *given: (edits(*given)[0][::-1], edits(*given)[1]))
+    arrays = outline.Arrays
+    monkeypatch.setattr(outline, "Arrays", lambda *given: arrays(*given)._replace(taken_from=given[4][::-1]))
     table = write_table(
         tmp_path,
         ["red.png,What?,red,blue.png,blue"],

@@ -1,0 +1,2 @@
+_target_: pathways.experiments.logit_lens.LogitLens
+name: logit_lens

@@ -1,0 +1,23 @@
+"""One group reads another from the donor, and all else is left alone: is a route used?"""
+
+from collections.abc import Iterator, Sequence
+
+from pathways.data.examples import Example, Pair
+from pathways.engine.edits import RoutePatch, Variant
+from pathways.experiments.experiment import Context, Trial
+from pathways.experiments.routes import OnRoutes, ends, expanded_routes
+from pathways.experiments.scores import BESIDE_RESTORATION, PAIR_ACCURACY, RESTORATION, PairExperiment
+
+
+class PatchRoutes(OnRoutes, PairExperiment):
+    metrics = (*PAIR_ACCURACY, RESTORATION, *BESIDE_RESTORATION)
+
+    def analyses_for(self, examples: Sequence[Example]) -> tuple[str, ...]:
+        return ("own_pathway",) if not self.window and {"image_to_last", "image_to_text"} <= set(self.routes) else ()
+
+    def trials(self, item: Pair, context: Context) -> Iterator[Trial]:
+        base, donor = (Variant(context.protocol.query(example)) for example in (item.base, item.donor))
+        for route in expanded_routes(self.routes):
+            for layer, layers in self.spans(context, self.window):
+                patch = RoutePatch(*ends(route, item.base), layers, donor.query)
+                yield Trial(route, layer, base, Variant(base.query, (patch,)), donor)

@@ -1,0 +1,73 @@
+"""Routes of attention, as configs write them, and the layers at which they are edited."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, PositiveInt
+
+from pathways.data.examples import Example
+from pathways.experiments.experiment import Context, Experiment, Some
+from pathways.experiments.groups import check_groups, expanded, group_evidence, tokens_of, whole_group
+from pathways.models.query import Tokens
+from pathways.results.manifest import LayerUse
+
+ORDER = {"prefix": (0, 0), "image": (1, 1), "template": (2, 4), "text": (3, 3), "last": (5, 5)}
+"""The earliest and latest that each group stands in a prompt."""
+
+
+def _sides(route: str) -> list[list[str]]:
+    return [side.split("+") for side in route.split("_to_")]
+
+
+def _checked(route: str) -> str:
+    if len(sides := _sides(route)) != 2:
+        raise ValueError("a route is written like image_to_last or image_to_text+last")
+    keys, queries = ([ORDER[whole_group(name)] for name in side] for side in sides)
+    if sides[0] == ["last"] or min(first for first, _ in keys) > max(last for _, last in queries):
+        raise ValueError("this blocks nothing, since tokens attend only to earlier ones. Write the earlier group first")
+    return route
+
+
+Route = Annotated[str, AfterValidator(_checked)]
+
+
+def names_in(routes: Iterable[str]) -> list[str]:
+    return [name for route in routes for side in _sides(route) for name in side]
+
+
+def expanded_routes(routes: Iterable[str]) -> Iterator[str]:
+    """A grid in a route makes a route of each of its cells."""
+    for route in routes:
+        keys, queries = (["+".join(names) for names in product(*map(expanded, side))] for side in _sides(route))
+        yield from map("_to_".join, product(keys, queries))
+
+
+def ends(route: str, example: Example) -> tuple[tuple[Tokens, ...], tuple[Tokens, ...]]:
+    """Its keys and its queries."""
+    keys, queries = (tuple(tokens_of(name, example) for name in side) for side in _sides(route))
+    return keys, queries
+
+
+class OnRoutes(Experiment[Any]):
+    routes: Some[Route]
+    window: PositiveInt | None = None
+
+    layer_use = "together"
+
+    @property
+    def layering(self) -> LayerUse:
+        return "each" if self.window else "together"
+
+    def spans(self, context: Context, window: int | None) -> list[tuple[int | None, tuple[int, ...]]]:
+        """Each result's layer, and the layers that it edits."""
+        return (
+            [(layer, context.window(layer, window)) for layer in context.layers] if window else [(None, context.layers)]
+        )
+
+    def check(self, context: Context) -> None:
+        super().check(context)
+        check_groups(names_in(self.routes), context.examples)
+
+    def evidence(self, examples: Sequence[Example]) -> object:
+        return group_evidence(names_in(self.routes), examples)
