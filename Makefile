@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test test-slow test-slurm lint bench
+.PHONY: setup demo test test-slow test-slurm lint bench bench-features
 
 setup: .venv/.dev
 
@@ -35,3 +35,6 @@ lint: setup
 
 bench: .venv/.bench
 	$(BIN)/python -m benchmarks.speed $(ARGS)
+
+bench-features: setup
+	$(BIN)/python -m benchmarks.features $(ARGS)

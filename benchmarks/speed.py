@@ -47,7 +47,7 @@ class Work:
     def run(cls, line: list[str]) -> "Work":
         cells = make_cells(Composer(line))
         # The self-check is a few plain passes per run, however long the run. Here the peers check the numbers instead.
-        with redirect_stdout(sys.stderr), patch("pathways.engine.selfcheck.replay", new=lambda *_: 0.0):
+        with redirect_stdout(sys.stderr), patch("pathways.launch.checker.Checker.check"):
             if pathways(["run", *line]):
                 raise SystemExit(1)
         seconds = sum(cell.folder.read_run()["timings"]["compute_seconds"] for cell in cells)

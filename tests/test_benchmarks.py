@@ -12,3 +12,11 @@ def test_every_peer_gives_the_numbers_that_pathways_gives():
     done = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("| qwen3vl |") == 2
+
+
+@pytest.mark.slow
+def test_plain_loops_give_the_numbers_and_captions_that_pathways_gives(capsys):
+    from benchmarks import features
+
+    features.main(["--tiny"])
+    assert capsys.readouterr().out.count("× |") == len(features.CASES) + 1
