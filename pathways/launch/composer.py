@@ -40,6 +40,9 @@ Node = dict[str, Any]
 class Composer:
     def __init__(self, arguments: Sequence[str]) -> None:
         version.setbase("1.3")
+        self._arguments = arguments
+        self._inherited: list[str] = []
+        """The axes of the sweeps that list this one."""
         self.parser = get_args_parser()
         self.parser.prog = "pathways run"
         self.args: Namespace = self.parser.parse_intermixed_args(arguments)
@@ -82,11 +85,26 @@ class Composer:
         with self._explained():
             return _plain(self._compose(self._for_hydra, with_hydra=True).hydra.launcher)
 
+    def members(self, within: tuple[str, ...] = ()) -> list["Composer"]:
+        """One for each grid: itself, or the sweeps that its file lists under `sweeps`, with its axes over theirs."""
+        if self.name in within:
+            raise PathwaysError(f"The sweep {self.name} lists itself: {' → '.join([*within, self.name])}.")
+        with self._explained():
+            names = self._merged((), False).get("sweeps")
+        if names is None:
+            return [self]
+        if not OmegaConf.is_list(names) or not names:
+            raise PathwaysError(f"In {self.name}, sweeps must be a list of names, such as [table1, figure4].")
+        if self.cell([]) != self._member("config").cell([]) | {"sweeps": list(names)}:
+            raise PathwaysError(
+                f"{self.name} lists sweeps, so it must build on config, and put settings under hydra.sweeper.params."
+            )
+        return [leaf for name in names for leaf in self._member(str(name)).members((*within, self.name))]
+
     def grid(self) -> list[list[str]]:
         """The overrides of each cell: the product of the sweep file's axes and the command line's, which win."""
         with self._explained():
-            axes = self._compose(self._for_hydra, with_hydra=True).hydra.sweeper.params or {}
-            lines = [*(f"{key}={value}" for key, value in axes.items()), *self.args.overrides]
+            lines = [*self._axes(), *self.args.overrides]
             overrides = [self._parse(line) for line in lines if line not in self._for_hydra]
             for override in overrides:
                 if override.is_discrete_sweep() and not list(override.sweep_string_iterator()):
@@ -101,6 +119,16 @@ class Composer:
 
     def options(self, group: str) -> list[str]:
         return self._loader.get_group_options(group)
+
+    def _axes(self) -> list[str]:
+        with self._explained():
+            axes = self._compose(self._for_hydra, with_hydra=True).hydra.sweeper.params or {}
+            return [*(f"{key}={value}" for key, value in axes.items()), *self._inherited]
+
+    def _member(self, name: str) -> "Composer":
+        member = Composer([*self._arguments, f"--config-name={name}"])
+        member._inherited = self._axes()
+        return member
 
     def _compose(self, lines: Sequence[str], *, with_hydra: bool) -> DictConfig:
         """Unknown keys are let in, for validation to name them beside the valid ones."""

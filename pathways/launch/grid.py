@@ -15,7 +15,7 @@ LONGEST_GROUP = 128
 
 def typed_grid(composer: Composer) -> list[tuple[Config, Node]]:
     """Each point of the grid, typed and as plain data. Needs no model and no dataset."""
-    nodes = [composer.cell(overrides) for overrides in composer.grid()]
+    nodes = [member.cell(overrides) for member in composer.members() for overrides in member.grid()]
     _keep_own_settings(nodes)
     return [(typed_config(node), node) for node in nodes]
 
