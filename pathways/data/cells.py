@@ -4,7 +4,10 @@ import ast
 import math
 import re
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
+
+from pathways.data.boxes import Box
 
 INVISIBLE = re.compile("[\u00ad\u200b\u2060\ufeff]")
 CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffd]")
@@ -64,6 +67,20 @@ def _split(text: str) -> list[object]:
     except (SyntaxError, ValueError, TypeError):
         pass
     raise ValueError(f"{text!r} is not a list: write it as left|right")
+
+
+def as_boxes(value: object) -> tuple[Box, ...]:
+    """Four numbers for each box, as a list or as text."""
+    text = str(value) if isinstance(value, list) else as_text(value)
+    edges = re.findall(r"[^\s,;|()\[\]]+", text)
+    with suppress(ValueError, TypeError):
+        boxes = tuple(Box(*map(float, edges[first : first + 4])) for first in range(0, len(edges), 4))
+        if all(0 <= box.left < box.right <= 1 and 0 <= box.top < box.bottom <= 1 for box in boxes):
+            return boxes
+    raise ValueError(
+        f"{text!r:.60} is not a box: give its left, top, right and bottom edges "
+        "as fractions of the photo's width and height, as in 0.1 0.25 0.4 0.9"
+    )
 
 
 def as_path(value: object) -> Path | None:

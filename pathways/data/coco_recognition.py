@@ -8,6 +8,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+from pathways.data.boxes import Box
 from pathways.data.published import PublishedSource
 from pathways.data.remote import Remote, on_coco, on_github
 from pathways.data.rows import Counterfactual, Row
@@ -16,6 +17,7 @@ from pathways.files import read_json, remembered
 QUESTIONS = "coco_recognition/clean_questions.json"
 INSTANCES = "coco/annotations/instances_train2017.json"
 USED_KEYS = {"annotations", "categories", "id", "name", "image_id", "category_id", "area"}
+USED_KEYS |= {"images", "width", "height", "bbox"}
 
 
 class CocoRecognition(PublishedSource):
@@ -29,26 +31,29 @@ class CocoRecognition(PublishedSource):
     def rows(self, data_dir: Path) -> Iterator[Row]:
         pairs = (pair for rows in _first_row_per_answer(data_dir) for pair in combinations(rows, 2))
         for number, (base, donor) in enumerate(pairs):
-            yield replace(base, id=str(2 * number), counterfactual=Counterfactual(donor.image, donor.answer))
+            other = Counterfactual(donor.image, donor.answer, boxes=donor.boxes)
+            yield replace(base, id=str(2 * number), counterfactual=other)
             yield replace(donor, id=str(2 * number + 1))
 
 
 def _first_row_per_answer(data_dir: Path) -> list[list[Row]]:
     """For each question, the first photo of each of its answers."""
-    [targets] = remembered(_coco_targets, [data_dir / INSTANCES]).values()
+    [targets] = remembered(_coco_objects, [data_dir / INSTANCES]).values()
     by_question: defaultdict[str, dict[str, Row]] = defaultdict(dict)
     for image_id, questions in read_json(data_dir / QUESTIONS).items():
-        if not questions or not (answer := targets.get(image_id)):
+        if not questions or image_id not in targets:
             continue
+        answer, boxes = targets[image_id]
         path = f"train2017/{int(image_id):012}.jpg"
         row = Row(id=image_id, image=data_dir / "coco" / path, answer=answer, prefill="It is a", origin=on_coco(path))
+        row = replace(row, boxes=tuple(Box(*box) for box in boxes))
         for question in questions:
             by_question[question].setdefault(answer, replace(row, question=question))
     return [list(rows.values()) for rows in by_question.values()]
 
 
-def _coco_targets(path: Path) -> dict[str, str]:
-    """The name of the object that a question asks about, by image id."""
+def _coco_objects(path: Path) -> dict[str, tuple[str, list[Box]]]:
+    """The name and the box of the object that a question asks about, by image id."""
     with path.open(encoding="utf-8") as file:
         # Dropping the outlines while parsing saves gigabytes.
         coco = json.load(file, object_hook=lambda record: {key: record[key] for key in USED_KEYS & record.keys()})
@@ -57,7 +62,20 @@ def _coco_targets(path: Path) -> dict[str, str]:
     for instance in coco["annotations"]:
         by_image[str(instance["image_id"])].append(instance)
     targets = {image_id: _target(instances) for image_id, instances in by_image.items()}
-    return {image_id: names[target["category_id"]] for image_id, target in targets.items() if target}
+    images = {str(image["id"]): image for image in coco.get("images", ())}
+    return {
+        image_id: (names[target["category_id"]], _boxes(target, images.get(image_id, {})))
+        for image_id, target in targets.items()
+        if target
+    }
+
+
+def _boxes(instance: dict[str, Any], image: dict[str, Any]) -> list[Box]:
+    """None in a copy of the annotations that keeps only the labels."""
+    if "bbox" not in instance or "width" not in image:
+        return []
+    (left, top, across, down), width, height = instance["bbox"], image["width"], image["height"]
+    return [Box(left / width, top / height, (left + across) / width, (top + down) / height)]
 
 
 def _target(instances: list[dict[str, Any]]) -> dict[str, Any] | None:

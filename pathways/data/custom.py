@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
-from pathways.data.cells import as_answer, as_options, as_path, as_text, as_words
+from pathways.data.cells import as_answer, as_boxes, as_options, as_path, as_text, as_words
 from pathways.data.examples import YES_NO, Dataset, Task
 from pathways.data.rows import Counterfactual, NoRows, PhotoSource, Row, Table, YesNoRow
 from pathways.data.tables import Record, read_records
@@ -15,6 +15,13 @@ from pathways.errors import PathwaysError, listing
 REQUIRED = ("image", "question", "answer")
 COUNTERFACTUAL = ("counterfactual_image", "counterfactual_answer")
 SYNONYMS = {"choices": "options"}
+FOR_GROUPS: dict[str, Callable[[object], Any]] = {
+    "object1": as_words,
+    "object2": as_words,
+    "object_box": as_boxes,
+    "counterfactual_box": as_boxes,
+}
+"""Only finer groups read these, and they say so if one is missing."""
 COLUMNS: dict[str, Callable[[object], Any]] = {
     "image": as_path,
     "question": as_words,
@@ -23,6 +30,7 @@ COLUMNS: dict[str, Callable[[object], Any]] = {
     "options": as_options,
     "counterfactual_image": as_path,
     "counterfactual_answer": as_answer,
+    **FOR_GROUPS,
 }
 
 
@@ -54,7 +62,7 @@ def _check_columns(path: Path, records: list[Record]) -> None:
         return
     problems = [f"the column {name!r} is missing" for name in REQUIRED if name not in found]
     # Other columns are ignored, but ignoring a misspelt one would change the numbers.
-    absent = [name for name in COLUMNS if name not in found]
+    absent = [name for name in COLUMNS if name not in found and name not in FOR_GROUPS]
     problems += [
         f"the column {name!r} looks like {meant!r}: give it that name, or a clearly different one"
         for name in found
@@ -127,12 +135,17 @@ def _not_yes_or_no(cells: Mapping[str, Any]) -> Iterator[str]:
 
 def _row(cells: Mapping[str, Any], folder: Path, place: str, yes_no: bool) -> Row:
     other_image, other_answer = (cells[name] for name in COUNTERFACTUAL)
+    other = (
+        Counterfactual(folder / other_image, other_answer, boxes=cells["counterfactual_box"]) if other_image else None
+    )
     return (YesNoRow if yes_no else Row)(
         id=cells["id"],
         image=folder / cells["image"],
         question=cells["question"],
         answer=cells["answer"],
         options=YES_NO if yes_no else cells["options"],
-        counterfactual=Counterfactual(folder / other_image, other_answer) if other_image else None,
+        counterfactual=other,
+        objects=(cells["object1"], cells["object2"]),
+        boxes=cells["object_box"],
         place=place,
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from PIL import Image, ImageDraw
 
+from pathways.data.boxes import Box
 from pathways.data.pictures import Size
 
 Point = tuple[float, float]
@@ -51,6 +52,12 @@ class Figure:
     @property
     def name(self) -> str:
         return f"{self.colour} {self.shape}"
+
+    @property
+    def box(self) -> Box:
+        """With its outline."""
+        (xs, ys), line = zip(*self.corners(1 / 3), strict=True), LINE_WIDTH / 3
+        return Box(*(round(edge, 4) for edge in (min(xs) - line, min(ys) - line, max(xs) + line, max(ys) + line)))
 
     def corners(self, cell_size: float) -> list[Point]:
         column, row = CELLS[self.cell]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pydantic import PositiveInt
 
+from pathways.data.boxes import Box
 from pathways.data.pictures import Picture, fitted
 from pathways.settings import Settings
 
@@ -29,6 +30,10 @@ class Example:
     """Other answers that the dataset gives for the same picture and question."""
     prefill: str = ""
     """The start of the reply, for protocols that use one."""
+    objects: tuple[str, ...] = field(default=(), repr=False, compare=False, kw_only=True)
+    """The names that the question gives to what it asks about."""
+    boxes: tuple[Box, ...] = field(default=(), repr=False, compare=False, kw_only=True)
+    """Where those objects are, if that is known. In a pair, where they are in either picture."""
 
     @property
     def base(self) -> "Example":
@@ -75,10 +80,19 @@ class Pair:
     donor: Example
 
     @classmethod
-    def of(cls, base: Example, picture: Picture, answer: str, unit: str | None = None) -> "Pair":
+    def between(cls, base: Example, donor: Example) -> "Pair":
+        """Gives both sides the boxes of both, or the background of one would hold the object of the other."""
+        boxes = tuple(dict.fromkeys(base.boxes + donor.boxes)) if base.boxes and donor.boxes else ()
+        return cls(replace(base, boxes=boxes), replace(donor, boxes=boxes))
+
+    @classmethod
+    def of(
+        cls, base: Example, picture: Picture, answer: str, unit: str | None = None, boxes: tuple[Box, ...] = ()
+    ) -> "Pair":
         """Gives the counterfactual the base's size, because the two prompts must have the same tokens."""
         picture = fitted(picture, base.picture.size)
-        return cls(base, replace(base, picture=picture, answer=answer, also_true=(), unit=unit or base.unit))
+        donor = replace(base, picture=picture, answer=answer, also_true=(), unit=unit or base.unit, boxes=boxes)
+        return cls.between(base, donor)
 
     @property
     def id(self) -> str:

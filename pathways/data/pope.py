@@ -24,17 +24,19 @@ class Pope(PublishedSource):
     def rows(self, data_dir: Path) -> Iterator[YesNoRow]:
         [path] = self.annotations(data_dir)
         records = [json.loads(line) for line in path.read_bytes().strip().splitlines()]  # despite the suffix
-        objects = defaultdict(list)
+        objects, names = defaultdict(list), []
         for record in records:
             if not (match := QUESTION.fullmatch(record["text"])):
                 raise ValueError(f"unknown question {record['text']!r}")
             objects[record["image"], record["label"]].append(match[1])
-        for record in records:
+            names.append(match[1])
+        for record, name in zip(records, names, strict=True):
             photo = f"val2014/{PurePosixPath(record['image']).name}"
             yield YesNoRow(
                 id=str(record["question_id"]),
                 image=data_dir / "coco" / photo,
                 question=record["text"],
+                objects=(name,),
                 answer=record["label"],
                 origin=on_coco(photo),
                 present=tuple(objects[record["image"], "yes"]),

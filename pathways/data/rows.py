@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pathways.data.boxes import Box
 from pathways.data.embedded import container
 from pathways.data.examples import YES_NO, Dataset, Example, Membership, Pair, Source, Task, YesNo
 from pathways.data.photos import Photo, read_photos
@@ -27,6 +28,7 @@ class Counterfactual:
     image: Path
     answer: str
     mirrored: bool = False
+    boxes: tuple[Box, ...] = ()
 
 
 def mirror_of(image: Path, answer: str) -> Counterfactual | None:
@@ -40,7 +42,8 @@ class Row:
     answer: str
     question: str = ""
     objects: tuple[str, ...] = ()
-    """What the task's question asks about, in a row that has no question of its own."""
+    """What the question asks about. A row that has no question of its own gets the task's, about these."""
+    boxes: tuple[Box, ...] = ()
     options: tuple[str, ...] = ()
     """Left empty, they are all answers of the dataset."""
     prefill: str = ""
@@ -59,7 +62,8 @@ class Row:
     def example(self, photos: Mapping[Path, Photo], also_true: tuple[str, ...]) -> Example:
         photo = photos[self.image]
         unit = self.unit or photo.digest
-        return Example(self.id, photo, self.question, self.answer, self.options, unit, also_true, self.prefill)
+        plain = Example(self.id, photo, self.question, self.answer, self.options, unit, also_true, self.prefill)
+        return replace(plain, objects=self.objects, boxes=self.boxes)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -186,10 +190,11 @@ def _build(table: Table, photos: Mapping[Path, Photo], task: Task) -> Dataset:
     def pair(row: Row, other: Counterfactual) -> Pair:
         photo = photos[other.image]
         if other.mirrored:
-            return Pair.of(example(replace(row, options=tuple(OPPOSITES))), Mirrored(photo), other.answer)
+            base, boxes = example(replace(row, options=tuple(OPPOSITES))), tuple(box.mirrored() for box in row.boxes)
+            return Pair.of(base, Mirrored(photo), other.answer, boxes=boxes)
         if isinstance(row, YesNoRow):  # the donor would inherit what holds only for the base
             row = replace(row, groups=(), corrupts=False)
-        return Pair.of(example(row), photo, other.answer, row.unit or photo.digest)
+        return Pair.of(example(row), photo, other.answer, row.unit or photo.digest, other.boxes)
 
     examples = tuple(map(example, rows))
     complete = [

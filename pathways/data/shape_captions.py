@@ -38,6 +38,7 @@ def shape_captions(task: Task, seed: int, image_size: int) -> Dataset:
             absent=some_absent(VOCABULARY, present, str(number), seed),
             vocabulary=VOCABULARY,
             reference=_description(figures),
+            boxes=tuple(figure.box for figure in figures),
         )
         for number, figures in enumerate(scenes)
     )

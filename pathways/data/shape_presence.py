@@ -35,6 +35,9 @@ def shape_presence(task: Task, seed: int, image_size: int) -> Dataset:
             unit=unit,
             present=tuple(figure.name for figure in scene.shown),
             absent=tuple(figure.name for figure in scene.spare),
+            objects=(figure.name,),
+            # An absent figure's box is that of the place where a counterfactual draws it.
+            boxes=tuple(sorted({other.box for other in scene.shown + scene.spare if other.cell == figure.cell})),
         )
 
     rng = random.Random(seed)
@@ -47,7 +50,7 @@ def shape_presence(task: Task, seed: int, image_size: int) -> Dataset:
             for figure in figures:
                 examples.append(base := ask(len(examples), scene, figure, unit))
                 if figure in (scene.shown[removed], scene.spare[added]):
-                    pairs.append(Pair(base, ask(int(base.id), scene.swapped(index), figure, unit)))
+                    pairs.append(Pair.between(base, ask(int(base.id), scene.swapped(index), figure, unit)))
     return Dataset(tuple(examples), tuple(pairs))
 
 

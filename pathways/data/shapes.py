@@ -3,7 +3,7 @@
 import random
 from collections import Counter
 from collections.abc import Iterator
-from itertools import permutations, product
+from itertools import chain, permutations, product
 from pathlib import Path
 
 from pydantic import Field
@@ -53,11 +53,11 @@ class Shapes(Source):
         if task.name not in SCENES:
             tasks = ", ".join([*SCENES, *OTHER_TASKS])
             raise Impossible(f"dataset={self.name} cannot serve task={task.name}. Its tasks are {tasks}.")
-        pairs = tuple(
-            Pair(self._example(2 * number, task, scene, base), self._example(2 * number + 1, task, scene, donor))
+        sides = [
+            (self._example(2 * number, task, scene, base), self._example(2 * number + 1, task, scene, donor))
             for number, (scene, base, donor) in enumerate(_choose(list(SCENES[task.name]()), random.Random(seed)))
-        )
-        return Dataset(tuple(example for pair in pairs for example in (pair.base, pair.donor)), pairs)
+        ]
+        return Dataset(tuple(chain.from_iterable(sides)), tuple(Pair.between(*both) for both in sides))
 
     def _example(self, number: int, task: Task, scene: Scene, answer: str) -> Example:
         figures = scene[answer]
@@ -70,6 +70,8 @@ class Shapes(Source):
             answer=answer,
             options=tuple(sorted(scene)),
             unit=f"pair {number // 2}",
+            objects=tuple(names),
+            boxes=tuple(figure.box for figure in figures),
         )
 
 

@@ -12,6 +12,7 @@ import torch
 from transformers import AutoConfig, AutoModelForImageTextToText, AutoProcessor
 
 from pathways.errors import PathwaysError
+from pathways.models.geometry import Footprints
 from pathways.models.kernels import unrounded_logits
 from pathways.models.prompter import Sight
 from pathways.models.spec import ModelSpec, Quantizer, Regime
@@ -105,6 +106,14 @@ class Family:
         """The processed picture as [tiles, 3, height, width], still normalised. None, if it is cut into patches."""
         pixels = sight.inputs["pixel_values"]
         return pixels.reshape(-1, *pixels.shape[-3:]) if pixels.ndim > 3 else pixels[:0]
+
+    @classmethod
+    def footprints(cls, sight: Sight, processor: Any) -> Footprints:
+        """Where each image token lies in the original picture, in any shape that flattens to the prompt's order."""
+        raise PathwaysError(
+            f"Cannot find regions of the picture in this model: its adapter, {cls.__name__}, "
+            "defines no footprints(). See docs/models.md."
+        )
 
     @property
     def is_known(self) -> bool:

@@ -29,7 +29,9 @@ class Loader:
             if (image_token := family.image_token(self.config, processor)) is None:
                 raise ValueError(f"{self.config.model_type} is not a model that reads image tokens.")
             options, chat = family.processor_options(spec, processor), family.chat(processor, STAND_IN)
-            self.prompter = Prompter(processor, image_token, options, chat, family.appended(processor))
+            self.prompter = Prompter(
+                processor, image_token, options, chat, family.appended(processor), family.footprints
+            )
             self.depth: int = self.config.get_text_config().num_hidden_layers
 
     def load(self) -> Family:

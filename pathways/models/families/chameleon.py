@@ -4,6 +4,7 @@ from typing import Any
 import torch
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
+from pathways.models.geometry import Footprints, resized_and_cropped, square
 from pathways.models.prompter import Sight
 from pathways.models.unified import Unified
 
@@ -34,6 +35,10 @@ class Chameleon(Unified):
         images = processor.image_processor
         black = -torch.tensor(images.image_mean).div(torch.tensor(images.image_std)).view(3, 1, 1)
         return black + (super().tiles(sight, processor) - black) / (255 * float(images.rescale_factor))
+
+    @classmethod
+    def footprints(cls, sight: Sight, processor: Any) -> Footprints:
+        return square(sight.image_tokens, resized_and_cropped(sight.picture.size, processor.image_processor))
 
     @property
     def is_known(self) -> bool:

@@ -3,6 +3,7 @@ from typing import Any
 import torch
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
+from pathways.models.geometry import Footprints, lattice, with_row_ends
 from pathways.models.prompter import Sight
 from pathways.models.spec import ModelSpec
 from pathways.models.unified import Unified
@@ -19,6 +20,11 @@ class Emu3(Unified):
         images = processor.image_processor  # it ignores a size given with the call
         images.min_pixels, images.max_pixels = (min(n, spec.max_pixels) for n in (images.min_pixels, images.max_pixels))
         return processor
+
+    @classmethod
+    def footprints(cls, sight: Sight, processor: Any) -> Footprints:
+        rows, columns = (sight.inputs["image_sizes"][0] // processor.image_processor.spatial_factor).tolist()
+        return with_row_ends(lattice(rows, columns))
 
     def quantized(self, sight: Sight) -> torch.Tensor:
         encoded = self.vq.encode(self.pixels(sight), sight.inputs["image_sizes"], return_dict=True)

@@ -4,6 +4,7 @@ from typing import Any, ClassVar
 import torch
 
 from pathways.models.family import Family
+from pathways.models.geometry import Footprints, lattice
 from pathways.models.prompter import Sight
 from pathways.models.spec import ModelSpec
 
@@ -28,6 +29,11 @@ class Qwen25VL(Family):
         blocks = sight.inputs["pixel_values"].view(rows // merge, columns // merge, merge, merge, 3, -1, patch, patch)
         first_frame = blocks.select(5, 0)
         return first_frame.permute(4, 0, 2, 5, 1, 3, 6).reshape(1, 3, rows * patch, columns * patch)
+
+    @classmethod
+    def footprints(cls, sight: Sight, processor: Any) -> Footprints:
+        _, rows, columns = (sight.inputs["image_grid_thw"][0] // processor.image_processor.merge_size).tolist()
+        return lattice(rows, columns)
 
     def forward(self, inputs: Mapping[str, torch.Tensor], cache: Any = None) -> torch.Tensor:
         """The network remembers the position shift of its latest picture only, so each cache carries its own."""
