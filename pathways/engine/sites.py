@@ -13,19 +13,19 @@ from pathways.engine.edits import Edit, Heads, InputEdit, Noise, Scale, Site, St
 from pathways.errors import PathwaysError
 from pathways.models.family import Family
 
+MODULES = {"block": "", "attention": "self_attn", "mlp": "mlp", "heads": "self_attn.o_proj"}
+
 Change = Callable[[torch.Tensor], torch.Tensor]
 """Maps [..., width] to the same shape, and leaves its argument as it is."""
 
 
-def changing(layer: Any, site: Site, change: Change) -> RemovableHandle:
-    hook: RemovableHandle
+def changing(layer: torch.nn.Module, site: Site, change: Change) -> RemovableHandle:
+    module = layer.get_submodule(MODULES[site])
     if site == "heads":
-        hook = layer.self_attn.o_proj.register_forward_pre_hook(lambda _, args: change(args[0]))
-    elif site == "attention":
-        hook = layer.self_attn.register_forward_hook(lambda _, __, output: (change(output[0]), *output[1:]))
-    else:
-        hook = (layer.mlp if site == "mlp" else layer).register_forward_hook(lambda _, __, output: change(output))
-    return hook
+        return module.register_forward_pre_hook(lambda _, args: change(args[0]))
+    if site == "attention":
+        return module.register_forward_hook(lambda _, __, output: (change(output[0]), *output[1:]))
+    return module.register_forward_hook(lambda _, __, output: change(output))
 
 
 def in_heads(layer: Any, heads: Heads, new: torch.Tensor, old: torch.Tensor) -> torch.Tensor:
