@@ -1,56 +1,66 @@
-"""The figure.png of a cell: its restoration curves if it has any, and else its numbers as bars."""
+"""The figure.png of a cell: its main metrics as curves, maps of heads or bars, over what it has found in words."""
 
-import textwrap
+import warnings
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
+import matplotlib
+import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from pathways.files import replacing
-from pathways.report.plots import draw_bars, draw_curves
+from pathways.report.headlines import SHARES, headlines, label
+from pathways.report.panels import Bars, Curves, HeadMap, Panel, arrange
+from pathways.report.statements import Facts, statements
+from pathways.results.gates import Thresholds
+from pathways.results.manifest import BASELINE, Manifest, split_head
 from pathways.results.result import Result
 
-BARS = {
-    "accuracy": "accuracy",
-    "accuracy_delta": "change in accuracy",
-    "restoration": "restoration",
-    "follows_text": "answers that follow the text",
-    "follows_image": "answers that follow the image",
-    "chair_i": "CHAIRi",
-    "drift": "drift",
-    "attention_mass": "attention mass",
-    "usable": "usable records",
-}
+MOST_PANELS, MOST_BARS = 12, 40
 
 
-def save_figure(result: Result, path: Path) -> None:
-    scored = result.summary[result.summary["n"] > 0]
-    curves = scored[(scored["metric"] == "restoration") & scored["layer"].notna()]
-    figure = _bars(scored) if curves.empty else _curves(curves, result.manifest.items)
-    figure.suptitle(result.manifest.title, fontsize=11, parse_math=False)
-    if result.note:
-        figure.supxlabel(textwrap.fill(result.note, 90), fontsize=9)
-    with replacing(path) as scratch:
-        figure.savefig(scratch, dpi=150)
+def save_figure(result: Result, path: Path, fit: Facts | None = None) -> None:
+    panels = panels_of(result.summary, result.manifest)
+    notes = statements(result.manifest, result.findings, fit) + ([result.note] if result.note else [])
+    with matplotlib.rc_context({"text.parse_math": False}), warnings.catch_warnings(), replacing(path) as scratch:
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        arrange(panels, result.manifest.title, notes).savefig(scratch, dpi=150)
 
 
-def _curves(rows: pd.DataFrame, items: str) -> Figure:
-    figure = Figure(figsize=(7, 4.2), layout="constrained")
-    axes = figure.subplots()
-    draw_curves(axes, rows)
-    axes.set_ylabel("restoration")
-    axes.set_title(f"n = {rows['n'].max()} {items}, with 95% intervals", fontsize=9)
-    figure.legend(title="patched", loc="outside right center", frameon=False)
-    return figure
+def panels_of(summary: pd.DataFrame, manifest: Manifest) -> list[Panel]:
+    scored = summary[(summary["n"] > 0) & np.isfinite(summary["value"])]
+    by_metric = {name: scored[scored["metric"] == name] for name in headlines(manifest, scored["metric"])}
+    if any(rows["layer"].notna().any() for rows in by_metric.values()):
+        by_metric = {name: rows for name, rows in by_metric.items() if (rows["condition"] != BASELINE).any()}
+    panels = [panel for name, rows in by_metric.items() for panel in _panels(name, rows, manifest)]
+    return panels[:MOST_PANELS]
 
 
-def _bars(summary: pd.DataFrame) -> Figure:
-    panels = {label: rows for metric, label in BARS.items() if len(rows := summary[summary["metric"] == metric])}
-    heights = [0.35 * len(rows) + 0.2 for rows in panels.values()]
-    figure = Figure(figsize=(7, sum(heights) + 0.6 * len(panels) + 0.9), layout="constrained")
-    all_axes = figure.subplots(len(panels), squeeze=False, height_ratios=heights)[:, 0]
-    for axes, (label, rows) in zip(all_axes, panels.items(), strict=True):
-        draw_bars(axes, rows, [f"{row.condition} (n = {row.n})" for row in rows.itertuples()])
-        axes.set_xlabel(f"{label}, with 95% intervals")
-        axes.set_xlim(-1.02 if label == BARS["accuracy_delta"] else 0, 1.02)
-    return figure
+def _panels(metric: str, rows: pd.DataFrame, manifest: Manifest) -> Iterator[Panel]:
+    stems = rows["condition"].map(lambda condition: split_head(condition)[0])
+    of_heads = stems != rows["condition"]
+    plain = rows[~of_heads]
+    share = bool(SHARES.fullmatch(metric)) and bool(plain["value"].between(0, 1).all())
+    layered, flat = plain[plain["layer"].notna()], plain[plain["layer"].isna()]
+    if layered["layer"].nunique() > 1:
+        window = manifest.settings.get("intervention.window")
+        step = window if isinstance(window, int) and window > 0 and not (layered["layer"] % window).any() else 1
+        levels = dict(zip(flat["condition"], flat["value"], strict=True))
+        curves = Curves(label(metric), layered, _counted(layered, manifest), share, step, levels)
+        yield _with_first_gate(curves, manifest) if metric == "drift" else curves
+    elif len(plain):
+        yield Bars(label(metric), plain.head(MOST_BARS), share)
+    for stem, own in rows[of_heads].groupby(stems[of_heads], sort=False):
+        yield HeadMap(f"{label(metric)}, by head", own, f"{stem}, {_counted(own, manifest)}")
+
+
+def _with_first_gate(curves: Curves, manifest: Manifest) -> Curves:
+    early, late = (manifest.settings.get(f"intervention.{key}") for key in ("early_until", "late_from"))
+    spans = {"early": range(early), "late": range(late, manifest.depth)} if early and late else {}
+    return replace(curves, levels={"A1's threshold": Thresholds().drift}, spans=spans)
+
+
+def _counted(rows: pd.DataFrame, manifest: Manifest) -> str:
+    fewest, most = rows["n"].min(), rows["n"].max()
+    return f"n = {fewest}{f'–{most}' if most > fewest else ''} {manifest.items}"

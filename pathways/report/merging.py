@@ -46,9 +46,8 @@ def _merge(cells: Sequence[Folder]) -> list[Folder]:
             whole = {"shard": "0/1", "layers": "all" if study.manifest.all_layers else list(study.manifest.layers)}
             config = yaml.safe_load(cells[0].config.read_bytes()) | whole
             write_text(folder.config, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
-            save_figure(study.result, folder.figure)
+            fit = cells[0].read_run().get("fit")
+            save_figure(study.result, folder.figure, fit)
             parts = [part.path.name for part in sorted(study.parts)]
-            study.result.write(
-                folder, {"parts": parts, "missing": study.missing, "fit": cells[0].read_run().get("fit")}
-            )
+            study.result.write(folder, {"parts": parts, "missing": study.missing, "fit": fit})
     return [folder] if folder.finished else []

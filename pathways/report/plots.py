@@ -1,5 +1,7 @@
 """The marks that all figures share: curves over layers, and bars, with their 95% intervals."""
 
+from itertools import cycle
+
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
@@ -7,19 +9,25 @@ from matplotlib.ticker import MaxNLocator
 COLOURS = {"image": "#0072B2", "text": "#D55E00", "last": "#009E73", "template": "#CC79A7", "prefix": "#E69F00"}
 """From Okabe and Ito's palette, which colour-blind readers can tell apart."""
 NEUTRAL = "#6B7280"
+FOR_OTHERS = ("#56B4E9", "#5E3C99", "#8C510A", "#000000")
+"""Once the colours above are taken."""
+MARKERS = "os^Dv"
 
 
-def draw_curves(axes: Axes, rows: pd.DataFrame, *, style: str = "-", suffix: str = "") -> None:
+def draw_curves(axes: Axes, rows: pd.DataFrame, *, style: str = "-", step: int = 1, share: bool = True) -> None:
     """One curve per condition, from the summary rows of one metric. A line breaks where layers were not run."""
+    looks = _looks(list(dict.fromkeys(rows["condition"])))
     for condition, curve in rows.dropna(subset="layer").groupby("condition", sort=False):
-        layers = range(curve["layer"].min(), curve["layer"].max() + 1)
+        layers = range(curve["layer"].min(), curve["layer"].max() + 1, step)
         curve = curve.set_index(curve["layer"].astype(int)).reindex(layers)
-        colour = COLOURS.get(str(condition), NEUTRAL)
-        axes.plot(layers, curve["value"], style, color=colour, marker="o", markersize=3, label=f"{condition}{suffix}")
+        colour, marker = looks[str(condition)]
+        axes.plot(layers, curve["value"], style, color=colour, marker=marker, markersize=3, label=condition)
         axes.fill_between(layers, curve["low"], curve["high"], color=colour, alpha=0.18, linewidth=0)
         alone = curve[curve["value"].shift(1).isna() & curve["value"].shift(-1).isna()]  # a band needs two layers
         axes.vlines(alone.index, alone["low"], alone["high"], color=colour, alpha=0.4)
-    axes.set(xlabel="layer", ylim=(-0.04, 1.04))
+    axes.set_xlabel("layer")
+    if share:
+        axes.set_ylim(-0.04, 1.04)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     _tidy(axes)
 
@@ -34,6 +42,13 @@ def draw_bars(axes: Axes, rows: pd.DataFrame, labels: list[str]) -> None:
     axes.set_yticks(places, labels, parse_math=False)
     axes.set_ylim(len(rows) - 0.4, -0.6)
     _tidy(axes)
+
+
+def _looks(conditions: list[str]) -> dict[str, tuple[str, str]]:
+    """A colour and a marker for each. A group of tokens has the same in every figure."""
+    free = [colour for name, colour in COLOURS.items() if name not in conditions] + list(FOR_OTHERS)
+    spare = cycle((colour, marker) for marker in MARKERS for colour in free)
+    return {name: (COLOURS[name], MARKERS[0]) if name in COLOURS else next(spare) for name in conditions}
 
 
 def _tidy(axes: Axes) -> None:

@@ -1,26 +1,35 @@
 """A finished cell in a few lines. Reads with the standard library, so that a rerun answers at once."""
 
 import csv
+import math
 from collections import defaultdict
 from pathlib import Path
 
+from pathways.report.headlines import headlines
+from pathways.report.statements import statements
 from pathways.results.folder import Folder
+from pathways.results.manifest import split_head
 
 BLOCKS = "▁▂▃▄▅▆▇█"
-SHOWN = ("accuracy", "pair_accuracy", "accuracy_delta", "restoration", "follows_text", "follows_image")
+MOST_LISTED, HEADS_NAMED, MOST_SERIES = 8, 3, 40
+
+Row = dict[str, str]
 
 
 def describe(folder: Folder) -> str:
     run, manifest = folder.read_run(), folder.manifest()
-    series = defaultdict(list)
     with folder.summary.open(encoding="utf-8", newline="") as file:
-        for row in csv.DictReader(file):
-            if row["metric"] in SHOWN and row["n"] != "0":
-                series[f"{row['metric']}, {row['condition']}"].append(row)
+        rows = [row for row in csv.DictReader(file) if row["n"] != "0" and row["value"]]
+    order = {metric: rank for rank, metric in enumerate(headlines(manifest, (row["metric"] for row in rows)))}
+    series = defaultdict(list)
+    for row in sorted((row for row in rows if row["metric"] in order), key=lambda row: order[row["metric"]]):
+        condition, head = split_head(row["condition"])
+        series[f"{row['metric']}, {condition}{'' if head is None else ' by head'}"].append(row)
     width = max(map(len, series), default=0)
-    lines = [
-        f"{name:<{width}}  {_curve(rows) if rows[0]['layer'] else _value(rows[0])}" for name, rows in series.items()
-    ]
+    lines = [f"{name:<{width}}  {_series(rows)}" for name, rows in series.items()][:MOST_SERIES]
+    if len(series) > MOST_SERIES:
+        lines.append(f"And {len(series) - MOST_SERIES} more in summary.csv")
+    lines += statements(manifest, run.get("findings"), run.get("fit"))
     if dropped := [f"{count} {why.replace('_', ' ')}" for why, count in run["counts"]["dropped"].items() if count]:
         lines.append(f"Left out: {', '.join(dropped)}")
     if run["note"]:
@@ -32,13 +41,38 @@ def shown_path(path: Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
-def _value(row: dict[str, str]) -> str:
-    value, low, high = (float(row[key]) for key in ("value", "low", "high"))
-    return f"{value:6.3f}  [{low:.3f}, {high:.3f}]  n = {row['n']}"
+def _series(rows: list[Row]) -> str:
+    if split_head(rows[0]["condition"])[1] is not None:
+        text = _heads(rows)
+    elif len(rows) == 1:
+        text = _value(rows[0])
+    elif len(rows) <= MOST_LISTED and rows[0]["metric"] != "restoration":
+        text = " " + "  ".join(f"L{row['layer']} {float(row['value']):.3f}" for row in rows)
+    else:
+        text = _curve(rows)
+    return f"{text}  n = {rows[0]['n']}"
 
 
-def _curve(rows: list[dict[str, str]]) -> str:
+def _value(row: Row) -> str:
+    interval = f"  [{float(row['low']):.3f}, {float(row['high']):.3f}]" if row["low"] and row["high"] else ""
+    return f"{float(row['value']):6.3f}{interval}" + (f" at layer {row['layer']}" if row["layer"] else "")
+
+
+def _curve(rows: list[Row]) -> str:
     values = [float(row["value"]) for row in rows]
-    blocks = "".join(BLOCKS[round(value * (len(BLOCKS) - 1))] for value in values)
-    ends = f"{values[0]:.2f} at layer {rows[0]['layer']}, {values[-1]:.2f} at layer {rows[-1]['layer']}"
-    return f" {blocks}  {ends}  n = {rows[0]['n']}"
+    finite = [0, *filter(math.isfinite, values)]
+    low, high = (0, 1) if rows[0]["metric"] == "restoration" else (min(finite), max(finite))
+    levels = [min(max((value - low) / (high - low or 1), 0), 1) for value in values]
+    blocks = "".join(BLOCKS[round(level * (len(BLOCKS) - 1))] for level in levels)
+    named = {0, len(rows) - 1}
+    if rows[0]["metric"] != "restoration":  # the blocks have no fixed scale, so their extremes are named
+        named |= {values.index(min(values)), values.index(max(values))}
+    return f" {blocks}  " + ", ".join(f"{values[at]:.2f} at layer {rows[at]['layer']}" for at in sorted(named))
+
+
+def _heads(rows: list[Row]) -> str:
+    largest = sorted(rows, key=lambda row: -abs(float(row["value"])))[:HEADS_NAMED]
+    places = [(f"L{row['layer']} " if row["layer"] else "") + f"H{split_head(row['condition'])[1]}" for row in largest]
+    return " largest: " + ", ".join(
+        f"{float(row['value']):.3f} at {place}" for row, place in zip(largest, places, strict=True)
+    )

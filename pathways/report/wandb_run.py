@@ -9,13 +9,16 @@ import pandas as pd
 import wandb
 
 from pathways.files import digest
+from pathways.report.headlines import headlines
 from pathways.report.publication import Publication, WandbSettings, published_mode
+from pathways.report.statements import dose_text, statements
 from pathways.results.folder import Folder
-from pathways.results.manifest import BASELINE, Manifest, ranges
+from pathways.results.manifest import BASELINE, Manifest, ranges, split_head
 from pathways.results.result import read_summary
 
 SECONDS_TO_CONNECT, SECONDS_TO_UPLOAD = 10, 45
 COMPARABLE = ("dataset.digest", "protocol.instruction", "protocol.judge", "scoring", "require_correct")
+CHANGES = ("accuracy_delta", "chair_i_delta")
 
 
 def publish(folder: Folder, settings: WandbSettings, mode: Literal["online", "offline"]) -> None:
@@ -43,6 +46,7 @@ def publish(folder: Folder, settings: WandbSettings, mode: Literal["online", "of
         id=publication.id,
         resume="allow" if mode == "online" else None,
         name=_name(manifest),
+        notes="\n".join(statements(manifest, facts.get("findings"), facts.get("fit"))) or None,
         group=settings.group,
         job_type=manifest.intervention,
         tags=[name[:64] for name in dict.fromkeys(manifest.names.values())],
@@ -51,8 +55,10 @@ def publish(folder: Folder, settings: WandbSettings, mode: Literal["online", "of
         settings=options,
     ) as run:
         _log(run, summary[~summary["layer"].isin(logged)], manifest)
-        run.summary.update({key: facts.get(key) for key in ("counts", "note", "missing")})
+        run.summary.update({key: facts.get(key) for key in ("counts", "note", "missing", "findings", "fit")})
         tables = {"summary": summary} | ({"baselines": _baselines(summary, manifest)} if not manifest.paired else {})
+        if tuning := (facts.get("fit") or {}).get("tuning"):
+            tables["tuning"] = pd.DataFrame(tuning)
         run.log({"figure": wandb.Image(str(folder.figure))} | {name: _table(rows) for name, rows in tables.items()})
         url = run.url if mode == "online" else None
     publication.copies[place] = {"parts": facts.get("parts"), "layers": manifest.layers, "url": url}
@@ -62,13 +68,26 @@ def publish(folder: Folder, settings: WandbSettings, mode: Literal["online", "of
 def curve_prefix(manifest: Manifest) -> str:
     """Starts the keys that only comparable runs share, since a W&B panel cannot choose its runs."""
     settings = {key: manifest.settings[key] for key in COMPARABLE}
+    settings |= {key: value for key, value in manifest.settings.items() if key == "task.max_new_tokens"}
     layers = manifest.layers if manifest.layer_use == "together" and not manifest.all_layers else None
     return f"{manifest.task}-{manifest.dataset}-{manifest.protocol}-{digest([settings, layers])[:4]}"
 
 
+def overlaid(summary: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
+    """The rows that are also logged under the prefix, for the dashboard."""
+    rows = _series(summary)
+    rows = rows[(rows["n"] > 0) & rows["metric"].isin(headlines(manifest, rows["metric"]))]
+    return rows[rows["layer"].notna() | rows["metric"].isin(CHANGES)]
+
+
+def _series(summary: pd.DataFrame) -> pd.DataFrame:
+    """Heads would be thousands of series. They are in the figure and in the table."""
+    return summary.loc[[split_head(condition)[1] is None for condition in summary["condition"]]]
+
+
 def _name(manifest: Manifest) -> str:
-    sampled = manifest.study_total < manifest.dataset_total
-    return manifest.title + (f" · {manifest.study_total} {manifest.items}" if sampled else "")
+    sample = f"{manifest.study_total} {manifest.items}" if manifest.study_total < manifest.dataset_total else ""
+    return " · ".join(filter(None, [manifest.title, dose_text(manifest), sample]))
 
 
 def _baselines(summary: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
@@ -95,12 +114,14 @@ def _config(manifest: Manifest) -> dict[str, Any]:
 
 def _log(run: Any, summary: pd.DataFrame, manifest: Manifest) -> None:
     steps: dict[int, dict[str, float]] = {}
-    for row in summary.to_dict("records"):
+    shared, prefix = set(overlaid(summary, manifest).index), curve_prefix(manifest)
+    for index, row in _series(summary).to_dict("index").items():
         key = f"{row['metric']}/{row['condition']}"
         scalar = pd.isna(row["layer"])
-        values = {key: row["value"], f"{key}_low": row["low"], f"{key}_high": row["high"]} if row["n"] else {}
-        if row["n"] and row["metric"] == ("accuracy_delta" if scalar else "restoration"):
-            values[f"{curve_prefix(manifest)}/{key}"] = row["value"]
+        values = {key: row["value"], f"{key}_low": row["low"], f"{key}_high": row["high"]}
+        values = {name: value for name, value in values.items() if not pd.isna(value)}
+        if index in shared:
+            values[f"{prefix}/{key}"] = row["value"]
         if scalar:
             run.summary.update(values | {f"{key}_n": row["n"]})
         else:

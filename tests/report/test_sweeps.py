@@ -17,7 +17,7 @@ CELLS |= {"figure14": 22, "figure15": 11, "figure16": 11}
 WITHOUT_CELL_FIGURES = """
 import runpy, sys
 from pathways.report import cell_figure
-cell_figure.save_figure = lambda result, path: path.touch()
+cell_figure.save_figure = lambda result, path, fit=None: path.touch()
 del sys.argv[0]
 runpy.run_path(sys.argv[0], run_name="__main__")
 """
