@@ -12,6 +12,7 @@ COMMANDS = {
     "run": "run or submit cells, like launch.py: pathways run model=smolvlm intervention=patch",
     "status": "show each cell as queued, running, finished or failed",
     "report": "build tables, figures and one HTML page from the finished cells",
+    "compare": "paired differences between two cells, with intervals",
     "sync": "upload to W&B what is not there yet",
     "dashboard": "create a W&B workspace for the finished cells",
     "datasets": "list the datasets, their sizes and their missing images",

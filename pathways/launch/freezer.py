@@ -13,6 +13,7 @@ from pathways.errors import Impossible
 from pathways.experiments.experiment import Context, Experiment
 from pathways.files import digest
 from pathways.launch.cell import Cell
+from pathways.launch.model_choice import ModelChoice
 from pathways.launch.selection import Selector
 from pathways.models.checkpoint import Checkpoint, locate
 from pathways.projectors.plan import Projector, plan_projector
@@ -35,9 +36,8 @@ class Freezer:
         source, task, experiment = config.dataset, config.task, config.intervention
         if source.task not in (None, task.name):
             raise Impossible(f"dataset={source.name} is a {source.task} dataset, so it cannot serve task={task.name}.")
-        checkpoint = self._locate(config.model.path, config.model.revision)
-        projector = self._projector(config, checkpoint)
-        model = (config.model.name or Path(checkpoint.path).name) + (f"+{projector.label}" if projector else "")
+        choice = self.choose_model(config)
+        checkpoint, projector, model = choice.checkpoint, choice.projector, choice.model_name
         layers = _layers(config, model, checkpoint.depth)
 
         selection = self._selector.select(config)
@@ -104,7 +104,11 @@ class Freezer:
         items = {order: item for order, item in enumerate(selection.items) if item.id in mine}
         part = digest([layers, config.shard]) if manifest.is_part else ""
         folder = self._folder(config.output_dir, manifest.title, manifest.study + part)
-        return Cell(config, resolved, checkpoint, projector, context, items, manifest, folder)
+        return Cell(config, checkpoint, projector, resolved, context, items, manifest, folder)
+
+    def choose_model(self, config: Config) -> ModelChoice:
+        checkpoint = self._locate(config.model.path, config.model.revision)
+        return ModelChoice(config, checkpoint, self._projector(config, checkpoint))
 
     def _projector(self, config: Config, checkpoint: Checkpoint) -> Projector | None:
         if not config.projector:

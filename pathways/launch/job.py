@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pathways.errors import PathwaysError
 from pathways.launch.bookkeeping import grouped
@@ -12,9 +12,15 @@ from pathways.report.merging import merge_parts
 from pathways.report.tracking import Publisher
 from pathways.results.folder import Folder
 
+if TYPE_CHECKING:
+    from pathways.engine.engine import Engine
 
-def run_job(cells: Sequence[Cell], code: dict[str, Any]) -> dict[Cell, str]:
-    """Runs the unfinished cells and mirrors all finished ones to W&B. Returns the causes of those that failed."""
+
+def run_job(cells: Sequence[Cell], code: dict[str, Any], loaded: "Engine | None" = None) -> dict[Cell, str]:
+    """Runs the unfinished cells and mirrors all finished ones to W&B. Returns the causes of those that failed.
+
+    `loaded` must be the model of all the cells.
+    """
     failed: dict[Cell, str] = {}
     publisher, background = Publisher(), ThreadPoolExecutor(1)
     publishing, unfinished = [], set(cells)
@@ -35,7 +41,7 @@ def run_job(cells: Sequence[Cell], code: dict[str, Any]) -> dict[Cell, str]:
             from pathways.launch.worker import Worker
 
             worker = Worker(code, publish)
-            worker.run(same_model)
+            worker.run(same_model, loaded)
             failed |= worker.failed
             del worker  # with its weights, before the next model's are loaded
             gc.collect()

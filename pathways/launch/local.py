@@ -5,6 +5,7 @@ import uuid
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
+from typing import TYPE_CHECKING
 
 from filelock import FileLock
 
@@ -15,11 +16,25 @@ from pathways.launch.launcher import Launcher
 from pathways.report.terminal import describe, shown_path
 from pathways.results.folder import Folder
 
+if TYPE_CHECKING:
+    from pathways.engine.engine import Engine
+
 MOST_DESCRIBED = 8
 
 
 class Local(Launcher):
     def launch(self, cells: Sequence[Cell]) -> None:
+        failed = self.run(cells)
+        finished = _wholes([cell.folder for cell in cells if cell not in failed])
+        if len(finished) > MOST_DESCRIBED:
+            output_dir = shown_path(finished[0].output_dir)
+            print(f"Finished, in {output_dir}. To see the results: pathways report {shlex.quote(output_dir)}")
+        else:
+            print(*map(describe, finished), sep="\n", end="\n" if finished else "")
+        raise_failures(failed, len(cells))
+
+    def run(self, cells: Sequence[Cell], loaded: "Engine | None" = None) -> dict[Cell, str]:
+        """Returns the causes of those that failed."""
         pending = [cell for cell in cells if not cell.folder.finished]
         if done := len(cells) - len(pending):
             print(
@@ -36,14 +51,7 @@ class Local(Launcher):
                 for cell in same:
                     register(cell)
                     assign(cell, lock=alive.name)
-            failed = run_job(cells, code_version())
-        finished = _wholes([cell.folder for cell in cells if cell not in failed])
-        if len(finished) > MOST_DESCRIBED:
-            output_dir = shown_path(finished[0].output_dir)
-            print(f"Finished, in {output_dir}. To see the results: pathways report {shlex.quote(output_dir)}")
-        else:
-            print(*map(describe, finished), sep="\n", end="\n" if finished else "")
-        raise_failures(failed, len(cells))
+            return run_job(cells, code_version(), loaded)
 
 
 def _wholes(cells: Sequence[Folder]) -> list[Folder]:

@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from importlib.metadata import version
 from typing import Any
 
@@ -16,12 +16,14 @@ from pathways.engine.engine import Engine
 from pathways.engine.reader import Reader
 from pathways.engine.selfcheck import SelfCheckFailed
 from pathways.experiments.experiment import Context, Record
+from pathways.files import digest
 from pathways.launch.bookkeeping import grouped, record_failure
 from pathways.launch.cell import Cell
 from pathways.launch.fitting import fitted_context
 from pathways.launch.preflight import check_pictures, shared_tokens
 from pathways.launch.runner import Done, Runner, Task
 from pathways.report.cell_figure import save_figure
+from pathways.results.folder import STUDY_DIGITS
 from pathways.results.progress import Progress
 from pathways.results.result import Result
 
@@ -37,18 +39,16 @@ class Worker:
         self.failed: dict[Cell, str] = {}
         self.shared_tokens: dict[Cell, dict[str, list[str]]] = {}
 
-    def run(self, cells: Sequence[Cell]) -> None:
-        """A cell that fails is marked so, and does not stop the others."""
+    def run(self, cells: Sequence[Cell], loaded: Engine | None = None) -> None:
+        """A cell that fails is marked so, and does not stop the others. `loaded` must be these cells' model."""
         try:
-            loader = cells[0].open_model()
-            reader = Reader(loader.prompter)
+            loader = cache(cells[0].open_model)
+            reader = loaded.reader if loaded else Reader(loader().prompter)
             if not (cells := [cell for cell in cells if self._is_fit(cell, reader)]):
                 return
-            if cells[0].projector:
-                cells[0].projector.ensure_trained(cells[0].config.wandb)
+            cells[0].ensure_trained()
             started = time.monotonic()
-            self.runner = Runner(Engine(cells[0].load_model(loader), reader, cells[0].config.engine))
-            cells[0].checkpoint.ensure_unchanged()
+            self.runner = Runner(loaded or Engine(cells[0].load_model(loader()), reader, cells[0].config.engine))
             self.load_seconds = time.monotonic() - started
             busy = []
             for together in grouped(cells, lambda cell: cell.data_key, MOST_CLAIMS):
@@ -154,17 +154,18 @@ class Worker:
 
 def _records(done: Done, context: Context) -> list[Record]:
     item, intervention = done.task.item, done.task.cell.config.intervention
+    content = digest(repr(item))[:STUDY_DIGITS]
     return [
         {"example": item.id, "condition": trial.condition, "layer": trial.layer}
         | intervention.record(item, trial, done.read, context)
-        | {"answer": item.answer, "unit": item.resampled, "order": done.task.order}
+        | {"answer": item.answer, "unit": item.resampled, "order": done.task.order, "example_digest": content}
         for trial in done.trials
     ]
 
 
 def _finish(cell: Cell, progress: Progress, facts: dict[str, Any]) -> None:
     result = Result(cell.manifest, progress.records())
-    save_figure(result, cell.folder.figure)
+    save_figure(result, cell.folder.figure, facts["fit"])
     result.write(cell.folder, progress.provenance() | {"model_revision": cell.checkpoint.revision} | facts)
     progress.remove()
 
