@@ -88,10 +88,10 @@ def _object(number: int, example: Example) -> Words:
     return Words(name, free[0])
 
 
-def check_groups(names: Sequence[str], examples: Sequence[Example], protocol: Protocol | None = None) -> None:
-    """Raises `Impossible` if an example lacks what a name refers to. Phrases are looked for under the protocol."""
+def check_groups(names: Sequence[str], examples: Sequence[Example], protocol: Protocol) -> None:
+    """Raises `Impossible` if an example lacks what a name refers to."""
     for name, example in product(names, examples):
-        if not GRID.fullmatch(name) and isinstance(words := tokens_of(name, example), Words) and protocol:
+        if not GRID.fullmatch(name) and isinstance(words := tokens_of(name, example), Words):
             text = f"{example.question} {protocol.query(example).instruction}".strip()
             if not words.spans(text):
                 cure = " protocol=choices lists them." if name == "options" else ""

@@ -29,6 +29,6 @@ class KnockOutRoutes(OnRoutes, AccuracyExperiment):
         for route in expanded_routes(self.routes):
             for condition, heads in context.heads(route, singly=by_head):
                 for layer, layers in self.spans(context, self.window or (1 if by_head else None)):
-                    yield Trial(
+                    yield self.trial(
                         condition, layer, base, Variant(base.query, (Knockout(*ends(route, item), layers, heads),))
                     )

@@ -8,7 +8,8 @@ from pathways.data.examples import Example, Pair
 from pathways.engine.edits import Knockout, Patch, Site, Variant
 from pathways.experiments.controls import Control, control_picture
 from pathways.experiments.experiment import Context, Some, Trial
-from pathways.experiments.groups import GroupName, check_groups, expanded, group_evidence, tokens_of
+from pathways.experiments.groups import GroupName, expanded, tokens_of
+from pathways.experiments.on_groups import OnGroups
 from pathways.experiments.routes import Route, ends, expanded_routes, names_in
 from pathways.experiments.scores import BESIDE_RESTORATION, PAIR_ACCURACY, RESTORATION, PairExperiment
 from pathways.results.manifest import Metric
@@ -22,7 +23,7 @@ class Setup(NamedTuple):
     taken_from: Variant
 
 
-class PatchEachLayer(PairExperiment):
+class PatchEachLayer(OnGroups, PairExperiment):
     groups: Some[GroupName]
     site: Literal["block", "attention", "mlp", "head"] = "block"
     without: tuple[Route, ...] = ()
@@ -45,12 +46,9 @@ class PatchEachLayer(PairExperiment):
             return f"patch_{self.site}"
         return f"patch_{self.groups[0]}" if len(self.groups) == 1 else "patch"
 
-    def check(self, context: Context) -> None:
-        super().check(context)
-        check_groups([*self.groups, *names_in(self.without)], context.examples)
-
-    def evidence(self, examples: Sequence[Example]) -> object:
-        return group_evidence([*self.groups, *names_in(self.without)], examples)
+    @property
+    def group_names(self) -> list[str]:
+        return [*self.groups, *names_in(self.without)]
 
     def analyses_for(self, examples: Sequence[Example]) -> tuple[str, ...]:
         return ("own_pathway",) if self.site == "block" and "text" in self.groups else ()
@@ -62,7 +60,7 @@ class PatchEachLayer(PairExperiment):
                 for condition, heads in context.heads(group + suffix, singly=site == "heads"):
                     for layer in context.layers:
                         patch = Patch(tokens_of(group, item.base), (layer,), taken_from, site, heads)
-                        yield Trial(condition, layer, base, Variant(base.query, (*base.edits, patch)), donor)
+                        yield self.trial(condition, layer, base, Variant(base.query, (*base.edits, patch)), donor)
 
     def _setups(self, item: Pair, context: Context) -> Iterator[Setup]:
         base, donor = (Variant(context.protocol.query(example)) for example in (item.base, item.donor))

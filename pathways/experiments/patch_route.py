@@ -20,4 +20,4 @@ class PatchRoutes(OnRoutes, PairExperiment):
         for route in expanded_routes(self.routes):
             for layer, layers in self.spans(context, self.window):
                 patch = RoutePatch(*ends(route, item.base), layers, donor.query)
-                yield Trial(route, layer, base, Variant(base.query, (patch,)), donor)
+                yield self.trial(route, layer, base, Variant(base.query, (patch,)), donor)

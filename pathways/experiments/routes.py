@@ -1,14 +1,15 @@
 """Routes of attention, as configs write them, and the layers at which they are edited."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import product
-from typing import Annotated, Any
+from typing import Annotated
 
 from pydantic import AfterValidator, PositiveInt
 
 from pathways.data.examples import Example
-from pathways.experiments.experiment import Context, Experiment, Some
-from pathways.experiments.groups import check_groups, expanded, group_evidence, tokens_of, whole_group
+from pathways.experiments.experiment import Context, Some
+from pathways.experiments.groups import expanded, tokens_of, whole_group
+from pathways.experiments.on_groups import OnGroups
 from pathways.models.query import Tokens
 from pathways.results.manifest import LayerUse
 
@@ -49,7 +50,7 @@ def ends(route: str, example: Example) -> tuple[tuple[Tokens, ...], tuple[Tokens
     return keys, queries
 
 
-class OnRoutes(Experiment[Any]):
+class OnRoutes(OnGroups):
     routes: Some[Route]
     window: PositiveInt | None = None
 
@@ -65,9 +66,6 @@ class OnRoutes(Experiment[Any]):
             [(layer, context.window(layer, window)) for layer in context.layers] if window else [(None, context.layers)]
         )
 
-    def check(self, context: Context) -> None:
-        super().check(context)
-        check_groups(names_in(self.routes), context.examples)
-
-    def evidence(self, examples: Sequence[Example]) -> object:
-        return group_evidence(names_in(self.routes), examples)
+    @property
+    def group_names(self) -> list[str]:
+        return names_in(self.routes)

@@ -3,7 +3,10 @@
 from itertools import groupby
 from pathlib import Path
 
+import matplotlib
 import torch
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 
 from pathways.data.examples import Example, Pair
@@ -11,11 +14,18 @@ from pathways.engine.batch import Batch
 from pathways.engine.edits import Variant
 from pathways.engine.reader import Reader
 from pathways.engine.reference import Reference
+from pathways.experiments.groups import expanded, tokens_of, whole_group
+from pathways.experiments.on_groups import OnGroups
 from pathways.files import replacing
 from pathways.launch.cell import Cell
 from pathways.models.loading import Loader
-from pathways.models.prompter import Prompt, Sight
+from pathways.models.prompter import Prompt
+from pathways.models.query import Tokens
+from pathways.models.selection import select
 from pathways.report.terminal import shown_path
+
+Finer = dict[str, dict[str, Tokens]]
+"""For each name, the conditions that it stands for."""
 
 
 def show(cell: Cell, item: Example | Pair) -> None:
@@ -27,6 +37,10 @@ def show(cell: Cell, item: Example | Pair) -> None:
 
     print(f"{' · '.join(list(cell.manifest.names.values())[:4])} · example {item.id}")
     _print_groups(next(iter(prompts.values())), reader)
+    experiment = cell.config.intervention
+    names = experiment.finer_groups if isinstance(experiment, OnGroups) else []
+    finer = {name: {part: tokens_of(part, item.base) for part in expanded(name)} for name in names}
+    _print_finer(finer, next(iter(prompts.values())), reader)
     answers = cell.answer_tokens(item, reader)
     print("\nAnswer tokens")
     for answer, tokens in answers.items():
@@ -46,7 +60,8 @@ def show(cell: Cell, item: Example | Pair) -> None:
         print("  top answers   ", *(f"{answer} {p:.3f} " for answer, p in best))
 
     path = cell.folder.output_dir / "inspect.png"
-    _draw({f"{role}: {examples[role].answer}": prompt.sight for role, prompt in prompts.items()}, loader, path)
+    regions = {name: parts for name, parts in finer.items() if whole_group(name) == "image"}
+    _draw({f"{role}: {examples[role].answer}": prompt for role, prompt in prompts.items()}, regions, loader, path)
     print(f"\nAs the model sees it: {shown_path(path)}")
 
 
@@ -59,16 +74,43 @@ def _print_groups(prompt: Prompt, reader: Reader) -> None:
         print(f"  {group:<9}{segments[0].start:>5}:{segments[-1].stop:<5} {shown}")
 
 
-def _draw(sights: dict[str, Sight], loader: Loader, path: Path) -> None:
+def _print_finer(finer: Finer, prompt: Prompt, reader: Reader) -> None:
+    if finer:
+        print("\nFiner groups")
+    for name, tokens in (pair for parts in finer.values() for pair in parts.items()):
+        if not (positions := select(tokens, prompt)):
+            print(f"  {name:<14} no tokens: the model does not see it")
+        elif whole_group(name) == "image":
+            print(f"  {name:<14} {len(positions)} of {prompt.sight.image_tokens} image tokens")
+        else:
+            print(f"  {name:<14}", *(repr(reader.text(prompt.tokens[at])) for at in positions))
+
+
+def _draw_region(axes: Axes, parts: dict[str, Tokens], prompt: Prompt) -> None:
+    """Each token's footprint. Those of a thumbnail lie over those of the tiles."""
+    footprints = dict(zip(prompt.positions("image"), prompt.sight.footprints, strict=True))
+    width, height = prompt.sight.picture.size
+    axes.imshow(prompt.sight.picture.load(), extent=(0, 1, 1, 0), aspect=height / width)
+    for number, tokens in enumerate(parts.values()):
+        corners = [footprints[at][[0, 1, 2, 1, 2, 3, 0, 3]].reshape(4, 2) for at in select(tokens, prompt)]
+        colour = matplotlib.colormaps["tab10"](number % 10)[:3]
+        tiles = PolyCollection(corners, facecolors=[(*colour, 0.3)], edgecolors=[colour], linewidths=0.5)
+        axes.add_collection(tiles, autolim=False)
+
+
+def _draw(prompts: dict[str, Prompt], regions: Finer, loader: Loader, path: Path) -> None:
     processor = loader.prompter.processor
     mean, spread = (torch.tensor(getattr(processor.image_processor, f"image_{name}")) for name in ("mean", "std"))
-    rows = {title: loader.family.tiles(sight, processor) for title, sight in sights.items()}
-    columns = 1 + max(map(len, rows.values()))
+    rows = {title: loader.family.tiles(prompt.sight, processor) for title, prompt in prompts.items()}
+    columns = 1 + len(regions) + max(map(len, rows.values()))
     figure = Figure(figsize=(3.2 * columns, 3.3 * len(rows)), layout="constrained")
     for row, (title, tiles) in zip(figure.subplots(len(rows), columns, squeeze=False), rows.items(), strict=True):
-        row[0].imshow(sights[title].picture.load())
+        row[0].imshow(prompts[title].sight.picture.load())
         row[0].set_title(title, parse_math=False)
-        for axes, tile in zip(row[1:], tiles, strict=True):
+        for axes, (name, parts) in zip(row[1:], regions.items(), strict=False):
+            _draw_region(axes, parts, prompts[title])
+            axes.set_title(f"tokens of {name}")
+        for axes, tile in zip(row[1 + len(regions) :], tiles, strict=True):
             axes.imshow((tile.permute(1, 2, 0) * spread + mean).clamp(0, 1).numpy())
             axes.set_title(f"processed, {tile.shape[2]} × {tile.shape[1]}")
         for axes in row:

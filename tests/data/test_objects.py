@@ -19,6 +19,7 @@ from pathways.experiments.groups import check_groups, expanded, group_evidence, 
 from pathways.experiments.protocol import Protocol
 from pathways.models.query import GridCell, Words
 
+BARE = Protocol(name="bare", instruction="", judge="answer_set", prefill=False)
 QUESTIONS_OF = {
     "recognition": "What is the shape?",
     "localization": "Where is the {object1}?",
@@ -92,11 +93,10 @@ def test_names():
     for wrong in ("grid0", "grid33", "grid3r4c1", "words-", "object3", "boxes"):
         with pytest.raises(ValueError, match=wrong):
             whole_group(wrong)
-    bare = Protocol(name="bare", instruction="", judge="answer_set", prefill=False)
-    check_groups(["object1", "box", "grid3", "words-where"], [example], bare)
+    check_groups(["object1", "box", "grid3", "words-where"], [example], BARE)
     for lacking in ("object2", "options", "words-whence"):
         with pytest.raises(Impossible, match=lacking):
-            check_groups([lacking], [example], bare)
+            check_groups([lacking], [example], BARE)
 
 
 def table(folder, box, other_box=""):
@@ -115,7 +115,7 @@ def test_a_table_gives_names_and_boxes(tmp_path):
     assert tokens_of("object1", dataset.examples[0]) == Words("cup", 0)
     assert (dataset.examples[0].boxes, dataset.pairs[0].base.boxes) == ((own,), (own, other))
     with pytest.raises(Impossible, match="counterfactual_box"):
-        check_groups(["box"], [table(tmp_path, "0.1 0.2 0.3 1").pairs[0].base])
+        check_groups(["box"], [table(tmp_path, "0.1 0.2 0.3 1").pairs[0].base], BARE)
 
 
 @pytest.mark.parametrize("box", ["10 20 30 40", "0.1 0.2 0.3", "0.5 0.1 0.2 0.3", "nan 0 1 1", "left"])
