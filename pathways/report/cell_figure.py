@@ -12,6 +12,7 @@ import pandas as pd
 from pathways.files import replacing
 from pathways.report.headlines import SHARES, headlines, label
 from pathways.report.panels import Bars, Curves, HeadMap, Panel, arrange
+from pathways.report.region_map import append_region_map, outside_grids
 from pathways.report.statements import Facts, statements
 from pathways.results.gates import Thresholds
 from pathways.results.manifest import BASELINE, Manifest, split_head
@@ -21,11 +22,12 @@ MOST_PANELS, MOST_BARS = 12, 40
 
 
 def save_figure(result: Result, path: Path, fit: Facts | None = None) -> None:
-    panels = panels_of(result.summary, result.manifest)
+    panels = panels_of(outside_grids(result.summary), result.manifest)
     notes = statements(result.manifest, result.findings, fit) + ([result.note] if result.note else [])
     with matplotlib.rc_context({"text.parse_math": False}), warnings.catch_warnings(), replacing(path) as scratch:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         arrange(panels, result.manifest.title, notes).savefig(scratch, dpi=150)
+        append_region_map(result, scratch, dpi=150)
 
 
 def panels_of(summary: pd.DataFrame, manifest: Manifest) -> list[Panel]:

@@ -2,6 +2,7 @@
 
 import re
 from io import BytesIO
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,22 @@ MOST_LAYERS, MOST_SERIES, MOST_EXAMPLES = 5, 3, 3
 FINEST_LABELLED = 4
 PANEL_INCHES = 1.75
 PICTURES = {"thumbnail": "picture", "donor_thumbnail": "counterfactual"}
+
+
+def outside_grids(summary: pd.DataFrame) -> pd.DataFrame:
+    """The rows that no map stands for."""
+    return summary.drop(_in_grid(summary).index)
+
+
+def append_region_map(result: Result, png: Path, dpi: int) -> None:
+    """Below the cell's figure, so that it goes wherever that does."""
+    if figure := region_map(result):
+        figure.savefig(drawn := BytesIO(), format="png", dpi=dpi)
+        with Image.open(png) as above, Image.open(drawn) as below:
+            both = Image.new("RGB", (max(above.width, below.width), above.height + below.height), "white")
+            both.paste(above, ((both.width - above.width) // 2, 0))
+            both.paste(below, ((both.width - below.width) // 2, above.height))
+        both.save(png, "png")
 
 
 def region_map(result: Result) -> Figure | None:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from PIL import Image
 
 from pathways.cli import main
 from pathways.report.region_map import region_map
@@ -20,6 +21,8 @@ def test_the_map_shows_the_means_and_each_pictures_own_scores(run, cells):
     assert result.records["condition"].nunique() == 4 + 9
 
     figure = region_map(result)
+    with Image.open(cells()[0].figure) as saved:
+        assert saved.height > 150 * figure.get_figheight()
     means = result.summary.query("metric == 'restoration' and layer == 2").set_index("condition")["value"]
     [panel] = [axes for axes in figure.axes if axes.get_title() == "layer 2"]
     expected = [[means[f"grid3r{row}c{column}"] for column in (1, 2, 3)] for row in (1, 2, 3)]
