@@ -131,14 +131,14 @@ def _draw_layers(
 
 
 def _draw_map(axes: Axes, values: NDArray[np.float64], colours: ScalarMappable, image: Image.Image | None) -> None:
-    side = len(values)
+    side, (low, high) = len(values), colours.get_clim()
     place: dict[str, Any] = {"extent": (0, side, side, 0), "aspect": image.height / image.width if image else 1}
     if image:  # in grey, so that all colour is the effect's
         axes.imshow(image.convert("L"), cmap="gray", vmin=0, vmax=255, **place)
-    axes.imshow(values, cmap=colours.cmap, norm=colours.norm, alpha=0.7 if image else 1, interpolation="none", **place)
+    axes.imshow(values, colours.cmap, vmin=low, vmax=high, alpha=0.7 if image else 1, interpolation="none", **place)
     for (row, column), value in np.ndenumerate(values):
         if np.isnan(value):
             axes.add_patch(Rectangle((column, row), 1, 1, fill=False, hatch="////", color="grey", linewidth=0))
         elif side <= FINEST_LABELLED:
-            ink = "white" if abs(value) > 0.65 * float(colours.norm.vmax or 1) else "black"
+            ink = "white" if abs(value) > 0.65 * high else "black"
             axes.text(column + 0.5, row + 0.5, f"{value:z.2f}", ha="center", va="center", size=7, color=ink)
