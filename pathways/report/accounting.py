@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from pathways.report.circuit.filing import is_only_of_circuit
 from pathways.report.evidence import Evidence, whole_size
 from pathways.report.filing import Data, Place
 from pathways.report.inventory import Inventory, Run
@@ -23,9 +24,10 @@ def problems(inventory: Inventory, evidences: list[Evidence]) -> dict[str, list[
         "Unreadable cells, left out": [f"{folder.path.name}: {why}" for folder, why in inventory.damaged.items()],
         "Unfinished cells, left out": [folder.path.name for folder in inventory.unfinished],
         "Studies with missing parts": [
-            f"{' · '.join(run.manifest.names.values())} lacks {', '.join(run.study.missing)}"
+            f"{' · '.join(run.manifest.names.values())} lacks {', '.join(missing)}"
             for run in inventory.runs
-            if run.study.missing
+            # The circuit paper ablates a few layers only.
+            if (missing := run.study.missing_shards if is_only_of_circuit(run.manifest) else run.study.missing)
         ],
         "Datasets whose content changed between studies": [line for one in evidences for line in _changed(one)],
     }

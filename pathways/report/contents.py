@@ -7,6 +7,8 @@ from pathlib import Path
 
 from pathways.files import digest
 from pathways.report.accounting import problems, studies_tables
+from pathways.report.circuit.chapters import Chapter, circuit_chapters
+from pathways.report.circuit.filing import is_of_circuit, is_only_of_circuit
 from pathways.report.data_tables import data_tables
 from pathways.report.evidence import Evidence
 from pathways.report.figures import Chart, charts
@@ -33,6 +35,8 @@ class Section:
 class Contents:
     sections: list[Section]
     data_tables: list[Table]
+    chapters: list[Chapter]
+    """Those of the circuit paper."""
     problems: dict[str, list[str]]
     studies: int
 
@@ -47,7 +51,7 @@ def gather(output_dir: Path, models_drawn: int = MODELS_DRAWN) -> Contents:
 
 
 def _contents(inventory: Inventory, models_drawn: int) -> Contents:
-    models = file_runs(inventory.runs)
+    models = file_runs([run for run in inventory.runs if not is_only_of_circuit(run.manifest)])
     evidences = [Evidence(model) for model in models]
     sections, undrawn, drawn = [], [], 0
     for evidence, folder in zip(evidences, _folders(models), strict=True):
@@ -59,9 +63,10 @@ def _contents(inventory: Inventory, models_drawn: int) -> Contents:
             undrawn.append(evidence.model.label)
         sections.append(Section(evidence.model, folder, tables, figures))
     found = problems(inventory, evidences)
-    if undrawn:
+    chapters, plain = circuit_chapters([run for run in inventory.runs if is_of_circuit(run.manifest)], models_drawn)
+    if undrawn := list(dict.fromkeys(undrawn + plain)):
         found["Models without figures (a larger --figures draws them)"] = undrawn
-    return Contents(sections, list(data_tables(models)), found, len(inventory.runs))
+    return Contents(sections, list(data_tables(models)), chapters, found, len(inventory.runs))
 
 
 def _folders(models: list[Model]) -> list[str]:

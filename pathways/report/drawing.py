@@ -17,8 +17,10 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
+from pathways.report.circuit.plates import Plate
 from pathways.report.figures import GROUP_ORDER, OUTCOMES, Chart, Panel
-from pathways.report.plots import COLOURS, NEUTRAL, draw_curves
+from pathways.report.panels import arrange
+from pathways.report.plots import COLOURS, NEUTRAL, draw_curves, fitted
 
 STYLE: dict[Any, Any] = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42, "font.size": 8.5}
 LINES: tuple[Literal["-", "--", ":", "-."], ...] = ("-", "--", ":", "-.")
@@ -28,7 +30,6 @@ OUTCOME_COLOURS = dict(zip(OUTCOMES.values(), ("#B8CCE0", "#5E3C99", "#E5B94E"),
 PANEL_WIDTH, PANEL_HEIGHT, COLUMN_GAP, ROW_GAP = 2.75, 1.7, 0.45, 1.05
 LEFT, RIGHT, TOP, BOTTOM, TITLE_HEIGHT = 0.62, 0.15, 1.2, 0.5, 0.36
 MOST_COLUMNS, LEAST_WIDTH, DPI = 3, 6.7, 180
-CHARACTERS_PER_INCH = 17
 
 
 class Drawn(NamedTuple):
@@ -39,15 +40,15 @@ class Drawn(NamedTuple):
     inches: float
 
 
-def draw(chart: Chart) -> Drawn:
+def draw(chart: Chart | Plate) -> Drawn:
     png, pdf, preview = io.BytesIO(), io.BytesIO(), io.BytesIO()
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the page names everything in the browser's fonts
-        figure = lay_out(chart)
+        figure = lay_out(chart) if isinstance(chart, Chart) else _settled(arrange(chart.panels))
         figure.savefig(png, format="png", dpi=DPI)
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     picture = Image.open(png).convert("RGB")
-    untitled = picture.crop((0, TITLE_HEIGHT * DPI, *picture.size))
+    untitled = picture.crop((0, TITLE_HEIGHT * DPI, *picture.size)) if isinstance(chart, Chart) else picture
     untitled.quantize(method=Image.Quantize.MAXCOVERAGE).save(preview, "png")
     return Drawn(png.getvalue(), pdf.getvalue(), preview.getvalue(), figure.get_figwidth())
 
@@ -65,7 +66,7 @@ def lay_out(chart: Chart) -> Figure:
         _draw_panel(axes, panel, chart.protocols)
         if all(left.explanation for left in chart.panels[index - index % columns : index]):  # first with axes
             axes.set_ylabel("share of pairs" if panel.shares else "restoration")
-    title = _fitted(f"{chart.title} · {chart.model}", 0.7 * (width - LEFT))
+    title = fitted(f"{chart.title} · {chart.model}", 0.7 * (width - LEFT))
     figure.text(LEFT / width, 1 - (TITLE_HEIGHT - 0.1) / height, title, size=12)
     corner = (LEFT / width, 1 - (TITLE_HEIGHT + 0.04) / height)
     if keys := _legend(chart):
@@ -82,11 +83,18 @@ def lay_out(chart: Chart) -> Figure:
     return figure
 
 
+def _settled(figure: Figure) -> Figure:
+    """Laid out once, for both formats."""
+    figure.draw_without_rendering()
+    figure.set_layout_engine(None)
+    return figure
+
+
 def _draw_panel(axes: Axes, panel: Panel, protocols: list[str]) -> None:
     above: dict[str, Any] = {"xy": (0, 1), "xycoords": "axes fraction", "textcoords": "offset points"}
     facts = textwrap.wrap(" · ".join(filter(None, panel.facts)), 49, max_lines=3, placeholder="…")
     axes.annotate("\n".join(facts), xytext=(0, 4), size=7, color=NEUTRAL, va="bottom", **above)
-    axes.annotate(_fitted(panel.title, 0.8 * PANEL_WIDTH), xytext=(0, 9 + 8.5 * len(facts)), size=9.5, **above)
+    axes.annotate(fitted(panel.title, 0.8 * PANEL_WIDTH), xytext=(0, 9 + 8.5 * len(facts)), size=9.5, **above)
     if panel.explanation:
         axes.text(0.5, 0.5, textwrap.fill(panel.explanation, 36), ha="center", va="center", color=NEUTRAL)
         axes.set_axis_off()
@@ -121,13 +129,7 @@ def _legend(chart: Chart) -> list[Artist]:
     drawn = {group for panel in chart.panels for curves in panel.curves.values() for group in curves}
     keys: list[Artist] = [Line2D([], [], color=COLOURS[group], label=group) for group in GROUP_ORDER if group in drawn]
     keys += [
-        Line2D([], [], color="black", linestyle=style, label=f" {_fitted(protocol, 2)}")  # "_x" would be left out
+        Line2D([], [], color="black", linestyle=style, label=f" {fitted(protocol, 2)}")  # "_x" would be left out
         for protocol, style in zip(chart.protocols, LINES, strict=False)
     ]
     return [*keys, Patch(color=NEUTRAL, alpha=0.2, linewidth=0, label="95% interval")] if drawn else []
-
-
-def _fitted(text: str, inches: float) -> str:
-    """Cut in the middle, since labels differ at their end."""
-    text, half = " ".join(text.split()), int(inches * CHARACTERS_PER_INCH / 2)
-    return text if len(text) <= 2 * half else f"{text[:half]}…{text[-half:]}"

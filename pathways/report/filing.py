@@ -87,8 +87,8 @@ def file_runs(runs: list[Run]) -> list[Model]:
             shared = filed.pop(settings)
             for variant in present:
                 filed[variant] |= shared
-    labels = _labels(filed, "model.name")
-    models = [Model(labels[settings], dict(sorted(settings)), filed[settings]) for settings in filed]
+    names = labels(filed, "model.name")
+    models = [Model(names[settings], dict(sorted(settings)), filed[settings]) for settings in filed]
     return sorted(models, key=lambda model: (-len(model.runs), model.label))
 
 
@@ -105,23 +105,23 @@ def _places(runs: list[Run]) -> dict[Run, Place]:
 
 def _datasets(found: set[Settings]) -> dict[Settings, Data]:
     known = {
-        _frozen(
+        frozen(
             {"task.name": dataset.task, "task.question": paper.QUESTIONS[dataset.task], "dataset.name": dataset.name}
             | {f"dataset.{key}": value for key, value in dataset.settings.items()}
         ): Data(rank, dataset.task, dataset.title, dataset)
         for rank, dataset in enumerate(paper.DATASETS)
     }
-    labels = _labels(found | known.keys(), "dataset.name", within="task.name")
-    return {own: Data(len(known), dict(own)["task.name"], labels[own], None) for own in found} | known
+    names = labels(found | known.keys(), "dataset.name", within="task.name")
+    return {own: Data(len(known), dict(own)["task.name"], names[own], None) for own in found} | known
 
 
 def _protocols(found: set[Settings]) -> dict[Settings, tuple[int, str]]:
     known = {
-        _frozen({f"protocol.{key}": value for key, value in (settings | {"name": name}).items()}): (rank, name)
+        frozen({f"protocol.{key}": value for key, value in (settings | {"name": name}).items()}): (rank, name)
         for rank, (name, settings) in enumerate(paper.PROTOCOLS.items())
     }
-    labels = _labels(found | known.keys(), "protocol.name")
-    return {own: (len(known), labels[own]) for own in found} | known
+    names = labels(found | known.keys(), "protocol.name")
+    return {own: (len(known), names[own]) for own in found} | known
 
 
 def _variant(manifest: Manifest) -> str:
@@ -130,18 +130,18 @@ def _variant(manifest: Manifest) -> str:
     return ", ".join([f"layers {ranges(manifest.layers)}", *settings] if some_layers else settings)
 
 
-def _labels(found: Iterable[Settings], name: str, within: str = "") -> dict[Settings, str]:
+def labels(found: Iterable[Settings], name: str, within: str = "") -> dict[Settings, str]:
     """Each one's name, with the settings that tell it from its namesakes."""
     namesakes = defaultdict(list)
     for settings in found:
         namesakes[dict(settings)[name], dict(settings).get(within)].append(settings)
-    labels = {}
+    names = {}
     for (title, _), group in namesakes.items():
         common = frozenset.intersection(*group)
         for settings in group:
             own = ", ".join(f"{key.rpartition('.')[2]}={value}" for key, value in sorted(settings - common))
-            labels[settings] = f"{title} ({own})" if own else title
-    return labels
+            names[settings] = f"{title} ({own})" if own else title
+    return names
 
 
 def _data_settings(manifest: Manifest) -> Settings:
@@ -157,8 +157,8 @@ def _model_settings(run: Run) -> Settings:
 
 def _settings(manifest: Manifest, *prefixes: str) -> Settings:
     ignored = OF_THE_SAMPLE + OF_THE_CONDITIONS
-    return _frozen({k: value for k, value in manifest.settings.items() if k.startswith(prefixes) and k not in ignored})
+    return frozen({k: value for k, value in manifest.settings.items() if k.startswith(prefixes) and k not in ignored})
 
 
-def _frozen(settings: Mapping[str, Any]) -> Settings:
+def frozen(settings: Mapping[str, Any]) -> Settings:
     return frozenset((key, value if isinstance(value, str) else json.dumps(value)) for key, value in settings.items())

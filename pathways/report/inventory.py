@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow.parquet as parquet
@@ -13,7 +13,7 @@ import pyarrow.parquet as parquet
 from pathways.errors import PathwaysError
 from pathways.results.folder import Folder, cell_folders
 from pathways.results.manifest import Manifest
-from pathways.results.result import combine, read_summary
+from pathways.results.result import Result, combine, read_summary
 from pathways.results.statistics import COLUMNS
 from pathways.results.study import Study, studies
 
@@ -61,6 +61,34 @@ class Run:
     def size(self) -> int:
         """The examples, or pairs, that were run."""
         return self.records()["example"].nunique() if self.study.missing_shards else self.manifest.total
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """The summary of all its parts together."""
+        return self.study.summary if self._result is None else self._result.summary
+
+    @cached_property
+    def summary(self) -> Summary:
+        return indexed(self.table)
+
+    @cached_property
+    def findings(self) -> dict[str, Any]:
+        return self._facts.get("findings", {}) if self._result is None else self._result.findings
+
+    @property
+    def fit(self) -> dict[str, Any]:
+        return self._facts.get("fit") or {}
+
+    @cached_property
+    def _facts(self) -> dict[str, Any]:
+        return next(iter(self.study.parts)).read_run()
+
+    @cached_property
+    def _result(self) -> Result | None:
+        """Only a study in parts is summarised again."""
+        if len(self.study.parts) == 1:
+            return None
+        return Result(self.manifest, combine(_read_records(folder, None) for folder in self.study.parts))
 
     def records(self, *columns: str) -> pd.DataFrame:
         """Reads only these columns, and those that name a row."""
@@ -112,9 +140,9 @@ def _read_cell(folder: Folder) -> tuple[Summary, str]:
         return summary, folder.read_run().get("finished_at", "")
 
 
-def _read_records(folder: Folder, columns: Iterable[str]) -> pd.DataFrame:
+def _read_records(folder: Folder, columns: Iterable[str] | None) -> pd.DataFrame:
     with _reading(folder), parquet.ParquetFile(folder.records) as file:  # a third of the time of pd.read_parquet
-        wanted = list(dict.fromkeys(columns))
+        wanted = list(dict.fromkeys(columns or file.schema_arrow.names))
         records: pd.DataFrame = file.read(wanted, use_threads=False).select(wanted).to_pandas(use_threads=False)
         return records
 

@@ -1,12 +1,15 @@
-"""index.html: the whole report in one file, with no script and no outside request."""
+"""index.html, which has no script, and the caption browsers. None of them makes an outside request."""
 
 import base64
+import hashlib
 from collections.abc import Mapping
+from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from pathways import __version__
 from pathways.report import rules
+from pathways.report.circuit.browser import Browser
 from pathways.report.contents import Contents, Section
 from pathways.report.drawing import Drawn
 from pathways.report.figures import Chart
@@ -18,6 +21,21 @@ LAST_MAIN_TABLE, LAST_MAIN_FIGURE = 4, 5
 
 def render_page(contents: Contents, drawn: Mapping[str, Drawn]) -> str:
     """`drawn` is by `<folder>/<name>`."""
+    return (
+        _templates()
+        .get_template("index.html")
+        .render(contents=contents, drawn=drawn, exhibits=_exhibits, rules=rules, not_run=NOT_RUN, version=__version__)
+    )
+
+
+def render_browser(browser: Browser) -> str:
+    """The page's policy lets only this one script run."""
+    script = (files("pathways.report") / "templates" / "captions.js").read_text("utf-8")
+    page = _templates().get_template("captions.html")
+    return page.render(browser=browser, script=script, script_digest=hashlib.sha256(script.encode()).digest())
+
+
+def _templates() -> Environment:
     templates = Environment(
         loader=PackageLoader("pathways.report"),
         autoescape=True,
@@ -26,9 +44,7 @@ def render_page(contents: Contents, drawn: Mapping[str, Drawn]) -> str:
         lstrip_blocks=True,
     )
     templates.filters |= {"heading": heading, "base64": lambda data: base64.b64encode(data).decode()}
-    return templates.get_template("index.html").render(
-        contents=contents, drawn=drawn, exhibits=_exhibits, rules=rules, not_run=NOT_RUN, version=__version__
-    )
+    return templates
 
 
 def _exhibits(section: Section) -> tuple[list[Chart | Table], list[Chart | Table]]:

@@ -1,6 +1,5 @@
 """The kinds of panel that a summary is drawn as, and a figure made of them."""
 
-import math
 import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,9 +9,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 
-from pathways.report.plots import NEUTRAL, draw_bars, draw_curves
+from pathways.report.plots import NEUTRAL, draw_bars, draw_curves, fitted
 from pathways.results.manifest import split_head
 
 ONE_COLUMN, TWO_COLUMNS, LINE_HEIGHT = 7, 11, 0.17
@@ -60,7 +60,7 @@ class Curves:
             axes.set_xticks(sorted(set(self.rows["layer"])))
         _title(axes, self.label, f"{self.counted}, with 95% intervals")
         lines = axes.lines[:MOST_KEYS]
-        names = [" " + textwrap.fill(str(line.get_label()).replace("_", " "), 18) for line in lines]
+        names = [" " + textwrap.fill(fitted(str(line.get_label()), 2.4).replace("_", " "), 22) for line in lines]
         axes.legend(lines, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
 
 
@@ -72,12 +72,12 @@ class Bars:
 
     @property
     def height(self) -> float:
-        return 0.3 * len(self.rows) + 0.85
+        return 0.3 * len(self.rows) + 0.95
 
     def draw(self, axes: Axes) -> None:
         places = ["" if pd.isna(layer) else f", layer {layer}" for layer in self.rows["layer"]]
         named = zip(self.rows["condition"], places, self.rows["n"], strict=True)
-        draw_bars(axes, self.rows, [f"{condition}{place} (n = {n})" for condition, place, n in named])
+        draw_bars(axes, self.rows, [f"{fitted(condition, 2)}{place} (n = {n})" for condition, place, n in named])
         _title(axes, self.label, "with 95% intervals")
         if self.share:
             axes.set_xlim(0, 1.02)
@@ -127,7 +127,8 @@ def arrange(panels: Sequence[Panel], title: str = "", notes: Sequence[str] = ())
     lines = [line for note in notes for line in textwrap.wrap(note, CHARACTERS_PER_INCH * width)]
     rows = [panels[first : first + columns] for first in range(0, len(panels), columns)]
     heights = [max(panel.height for panel in row) for row in rows]
-    figure = Figure(figsize=(width, math.fsum(heights) + LINE_HEIGHT * len(lines) + 0.7), layout="constrained")
+    layout = ConstrainedLayoutEngine(h_pad=0.09, w_pad=0.09)
+    figure = Figure(figsize=(width, sum(heights) + LINE_HEIGHT * len(lines) + 0.8), layout=layout)
     if rows:
         grid = figure.add_gridspec(len(rows), columns, height_ratios=[height - 0.7 for height in heights])
         for index, panel in enumerate(panels):
@@ -140,6 +141,5 @@ def arrange(panels: Sequence[Panel], title: str = "", notes: Sequence[str] = ())
 
 
 def _title(axes: Axes, label: str, remark: str) -> None:
-    axes.set_title(label, loc="left", fontsize=10, pad=15)
-    above = {"xycoords": "axes fraction", "textcoords": "offset points"}
-    axes.annotate(remark, (0, 1), (0, 4), size=7.5, color=NEUTRAL, **above)  # type: ignore[arg-type]
+    axes.set_title(fitted(label, 3.2), loc="left", fontsize=10, pad=15)
+    axes.annotate(fitted(remark, 3.5), (0, 1), (0, 4), "axes fraction", "offset points", size=7.5, color=NEUTRAL)

@@ -12,6 +12,7 @@ NEUTRAL = "#6B7280"
 FOR_OTHERS = ("#56B4E9", "#5E3C99", "#8C510A", "#000000")
 """Once the colours above are taken."""
 MARKERS = "os^Dv"
+CHARACTERS_PER_INCH = 17
 
 
 def draw_curves(axes: Axes, rows: pd.DataFrame, *, style: str = "-", step: int = 1, share: bool = True) -> None:
@@ -42,6 +43,12 @@ def draw_bars(axes: Axes, rows: pd.DataFrame, labels: list[str]) -> None:
     axes.set_yticks(places, labels, parse_math=False)
     axes.set_ylim(len(rows) - 0.4, -0.6)
     _tidy(axes)
+
+
+def fitted(text: str, inches: float) -> str:
+    """Cut in the middle, since labels differ at their end."""
+    text, half = " ".join(text.split()), int(inches * CHARACTERS_PER_INCH / 2)
+    return text if len(text) <= 2 * half else f"{text[:half]}…{text[-half:]}"
 
 
 def _looks(conditions: list[str]) -> dict[str, tuple[str, str]]:

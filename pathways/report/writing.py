@@ -9,11 +9,14 @@ from pathlib import Path
 from filelock import FileLock
 
 from pathways.files import read_json, write_json
+from pathways.report.circuit.browser import Browser
+from pathways.report.circuit.plates import Plate
 from pathways.report.contents import Contents
 from pathways.report.drawing import Drawn, draw
 from pathways.report.figures import Chart
 from pathways.report.formats import FORMATS
-from pathways.report.page import render_page
+from pathways.report.page import render_browser, render_page
+from pathways.report.table import Table
 
 MOST_PROCESSES, CHARTS_PER_PROCESS = 4, 6
 """A login node is shared, and a process takes as long to start as a few charts take to draw."""
@@ -21,23 +24,32 @@ MOST_PROCESSES, CHARTS_PER_PROCESS = 4, 6
 
 def write_report(contents: Contents, folder: Path) -> Path:
     """Returns the page."""
-    drawn = _draw_all({f"{part.folder}/{chart.name}": chart for part in contents.sections for chart in part.charts})
+    circuit = {f"{part.folder}/{item.name}": item for part in contents.chapters for item in part.exhibits}
+    charts = {f"{part.folder}/{chart.name}": chart for part in contents.sections for chart in part.charts}
+    drawn = _draw_all({**charts, **{name: item for name, item in circuit.items() if isinstance(item, Plate)}})
     tables = [("", "", table) for table in contents.data_tables]
     tables += [
         (f"{part.folder}/", part.model.label, table) for part in contents.sections for table in part.tables.values()
+    ]
+    tables += [
+        (f"{part.folder}/", part.model, item)
+        for part in contents.chapters
+        for item in part.exhibits
+        if isinstance(item, Table)
     ]
     files = {
         f"{prefix}{table.name}.{suffix}": write(table, subject).encode()
         for prefix, subject, table in tables
         for suffix, write in FORMATS.items()
     }
+    files |= {f"{name}.html": render_browser(b).encode() for name, b in circuit.items() if isinstance(b, Browser)}
     for name, figure in drawn.items():
         files |= {f"{name}.png": figure.png, f"{name}.pdf": figure.pdf}
     _replace(folder, files | {"index.html": render_page(contents, drawn).encode()})
     return folder / "index.html"
 
 
-def _draw_all(charts: dict[str, Chart]) -> dict[str, Drawn]:
+def _draw_all(charts: dict[str, Chart | Plate]) -> dict[str, Drawn]:
     processes = min(MOST_PROCESSES, os.cpu_count() or 1, len(charts) // CHARTS_PER_PROCESS)
     if processes < 2:
         return {name: draw(chart) for name, chart in charts.items()}

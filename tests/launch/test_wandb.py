@@ -161,3 +161,22 @@ def test_the_dashboard_is_saved_and_then_updated(run, tmp_path, server, log_in):
     assert (bars["viewType"], len(bars["config"]["metrics"])) == ("Bar Chart", 3)
     assert "baselines" in json.dumps(table)
     assert "baselines" in logged
+
+
+def test_the_circuits_runs_hold_their_findings_and_no_series_per_head(run, cells, tmp_path):
+    from pathways.report.workspace import build_workspace
+    from pathways.results.study import studies
+
+    gates = "intervention.early_until=2", "intervention.late_from=3", "intervention.alpha=[0.5,1]"
+    assert run("task=presence", "dataset.image_size=64", "limit=4", "intervention=gates,dola_published", *gates) == 0
+    tuned, gated = sorted(offline_runs(tmp_path / "out"), key=lambda run: run.config["intervention"]["name"])
+    facts = [cell.read_run() for cell in cells()]
+    assert len(curve(gated.history, "drift/noise")) == 5
+    assert not [key for key in [*gated.axes, *gated.summary] if "_head" in key]
+    assert gated.summary["carries_circuit/gates"] == 0
+    assert [tuned.summary["fit"], gated.summary["fit"]] == [one["fit"] for one in facts]
+    assert tuned.summary["findings"]["sanity"] == facts[0]["findings"]["sanity"]
+    assert list(tuned.files.glob("media/table/tuning*"))
+    by_layer, treatments, _ = build_workspace(studies(cells()), "lab", "pathways").sections
+    assert {key for panel in by_layer.panels for key in panel.y} <= gated.axes.keys()
+    assert {key for panel in treatments.panels for key in panel.metrics} <= tuned.summary.keys()

@@ -1,8 +1,11 @@
 import pytest
 
 from pathways.errors import PathwaysError
+from pathways.launch import worker
 from pathways.launch.composer import ROOT, Composer
 from pathways.launch.grid import typed_grid
+from pathways.report import cell_figure
+from pathways.report.contents import gather
 
 POINTS = {
     "circuit_gates": 5,
@@ -25,6 +28,8 @@ POINTS = {
     "projector_qwen": 10,
     "projector_reverse": 10,
 }
+SMALL = "model=smolvlm dataset=shapes dataset.image_size=64 limit=2 intervention.replies=1"
+SMALL += " intervention.early_until=2 intervention.late_from=3"
 
 
 def configs(*arguments):
@@ -64,3 +69,37 @@ def test_a_mistake_in_a_union_is_named(tmp_path, text, message):
     (tmp_path / "mine.yaml").write_text(f"defaults: [config, _self_]\n{text}")
     with pytest.raises(PathwaysError, match=message):
         configs("mine", f"--config-dir={tmp_path}")
+
+
+@pytest.fixture
+def reported(run, cells, monkeypatch):
+    """The chapters of a sweep's report. The cells' own figures would take most of its time."""
+    for module in (worker, cell_figure):
+        monkeypatch.setattr(module, "save_figure", lambda result, path, fit=None: path.touch())
+
+    def sweep(name, overrides):
+        assert run("-m", "-cn", name, *SMALL.split(), *overrides.split()) == 0
+        contents = gather(cells()[0].output_dir)
+        assert not contents.problems
+        assert not contents.sections
+        return {c.title: {item.name.rpartition("_")[2]: item for item in c.exhibits} for c in contents.chapters}
+
+    return sweep
+
+
+@pytest.mark.slow
+def test_the_whole_circuit_paper_runs_and_is_reported(reported):
+    chapters = reported("circuit_paper", "task.max_new_tokens=4 intervention.heads=[1] intervention.copies=2")
+    methods = {row["Setting"].partition(",")[0] for row in chapters["smolvlm: circuit"]["treatments"].rows}
+    fixes = {name + variant for name in ("vcd", "dola", "vti") for variant in ("", "_published")}
+    assert methods == {"unedited", "ablate_attention", *fixes}
+    assert len(chapters["smolvlm: circuit"]["captions"].settings) == 9
+    assert len(chapters["The routing circuit"]["gates"].rows) == 1
+
+
+@pytest.mark.slow
+def test_the_projector_swap_trains_measures_and_compares(reported):
+    training = "projector.captions=shapes projector.updates=2 projector.examples=4 projector.codebook_size=16"
+    swaps = reported("projector_swap", training)["Projector swaps of smolvlm"]
+    models = ["smolvlm", *(f"smolvlm+{name}" for name in ("bottleneck32", "fsq64000", "mlp", "vq16"))]
+    assert [[row["Model"] for row in swaps[name].rows] for name in ("gates", "ablation")] == [models, models]

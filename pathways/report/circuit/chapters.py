@@ -1,0 +1,113 @@
+"""The circuit's part of the report: the verdicts, the projector swaps, and a chapter for each model."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from pathways.files import digest
+from pathways.report.cell_figure import panels_of
+from pathways.report.circuit import treatments
+from pathways.report.circuit.arms import arms_of
+from pathways.report.circuit.browser import Browser, browser
+from pathways.report.circuit.cohort import cohort_plate, cohort_tables
+from pathways.report.circuit.diagnosis import gate_tables, restoration_table
+from pathways.report.circuit.filing import DIAGNOSES, Filed, file_circuit, grouped, is_scored, model_settings
+from pathways.report.circuit.plates import Plate
+from pathways.report.circuit.swaps import swap_exhibits
+from pathways.report.inventory import Run
+from pathways.report.statements import dose_text, statements
+from pathways.report.table import Row, Table
+
+Exhibit = Table | Plate | Browser
+
+ON_STUDIES = "A study's cells hold its settings, its records and all its scores."
+
+
+@dataclass(frozen=True)
+class Chapter:
+    title: str
+    folder: str
+    main: list[Exhibit] = field(default_factory=list)
+    folded: list[Exhibit] = field(default_factory=list)
+    model: str = ""
+    settings: dict[str, str] = field(default_factory=dict)
+    """If it is about one model."""
+
+    @property
+    def exhibits(self) -> list[Exhibit]:
+        return self.main + self.folded
+
+
+def circuit_chapters(runs: list[Run], models_drawn: int) -> tuple[list[Chapter], list[str]]:
+    """And the models without figures. A study that lacks shards is left out: its examples are not those of others."""
+    filed = file_circuit([run for run in runs if not run.study.missing_shards])
+    models = grouped(filed, lambda one: one.model)
+    drawn = sorted(models, key=lambda model: -len(models[model]))[:models_drawn]
+    chapters = [*_verdicts(filed), *_swaps(filed), *(_model(own, model in drawn) for model, own in models.items())]
+    return chapters, [model for model in models if model not in drawn and any(map(_has_figure, models[model]))]
+
+
+def _verdicts(filed: list[Filed]) -> Iterator[Chapter]:
+    if gated := [one for one in filed if "gates" in one.run.findings]:
+        yield Chapter(
+            "The routing circuit", "circuit", [*gate_tables(gated), cohort_plate(gated)], [*cohort_tables(gated)]
+        )
+
+
+def _swaps(filed: list[Filed]) -> Iterator[Chapter]:
+    for base, family in grouped(filed, lambda one: one.base).items():
+        exhibits: list[Exhibit] = [
+            exhibit
+            for data, own in grouped(family, lambda one: one.data).items()
+            if len({one.model for one in own}) > 1
+            for exhibit in swap_exhibits(own, _slug(data))
+        ]
+        if exhibits:
+            yield Chapter(f"Projector swaps of {base}", f"swaps-{_slug(base)}", exhibits)
+
+
+def _model(filed: list[Filed], drawn: bool) -> Chapter:
+    model, settings = filed[0].model, dict(sorted(model_settings(filed[0].manifest)))
+    chapter = Chapter(f"{model}: circuit", f"circuit-{_slug(model)}", model=model, settings=settings)
+    for one in filed:
+        name = f"{one.manifest.intervention}-{one.manifest.study}"
+        if drawn and _has_figure(one):
+            (chapter.main if one.manifest.intervention in DIAGNOSES else chapter.folded).append(_plate(one, name))
+        if "best_window" in one.run.findings:
+            chapter.folded.append(restoration_table(one, f"{name}_restoration"))
+    for data, scored in grouped((one for one in filed if is_scored(one.manifest)), lambda one: one.data).items():
+        arms, name = arms_of(scored), _slug(data)
+        chapter.main.append(treatments.comparison(arms, name))
+        if treatments.has_captions(arms):
+            chapter.main.extend([treatments.controls(arms, name), browser(arms, name)])
+        chapter.folded.extend(treatments.details(arms, name))
+    chapter.folded.append(Table("studies", "Studies", ON_STUDIES, [_study(one) for one in filed]))
+    return chapter
+
+
+def _has_figure(one: Filed) -> bool:
+    manifest = one.manifest
+    return manifest.intervention in DIAGNOSES or (manifest.layer_use == "each" and len(manifest.layers) > 2)
+
+
+def _plate(one: Filed, name: str) -> Plate:
+    manifest = one.manifest
+    title = ", ".join(filter(None, [manifest.intervention, dose_text(manifest)]))
+    caption = " ".join(f"{line}." for line in statements(manifest, one.run.findings, one.run.fit))
+    return Plate(f"{name}_figure", f"By layer, {title}: {one.data}", caption, panels_of(one.run.table, manifest))
+
+
+def _study(one: Filed) -> Row:
+    manifest = one.manifest
+    own = {key.partition(".")[2]: value for key, value in manifest.settings.items() if key.startswith("intervention.")}
+    return {
+        "Data": one.data,
+        "Intervention": own.pop("name"),
+        "Settings": ", ".join(f"{key}={value}" for key, value in own.items() if value is not None),
+        "Study": manifest.study,
+        "Cells": " ".join(folder.hash for folder in one.run.study.parts),
+    }
+
+
+def _slug(label: str) -> str:
+    return f"{re.sub(r'[^a-z0-9]+', '_', label.lower().partition(' · ')[0])[:40]}-{digest(label)[:6]}"
