@@ -15,6 +15,7 @@ from pathways.report.figures import Chart, charts
 from pathways.report.filing import Model, file_runs
 from pathways.report.findings import findings_tables
 from pathways.report.inventory import Damaged, Inventory, take_inventory
+from pathways.report.plates import Plate, other_plates
 from pathways.report.result_tables import result_tables
 from pathways.report.table import Table
 from pathways.report.token_table import token_tables
@@ -29,6 +30,8 @@ class Section:
     folder: str
     tables: dict[str, Table]
     charts: list[Chart]
+    others: list[Plate]
+    """The studies that none of the paper's tables or figures shows."""
 
 
 @dataclass(frozen=True)
@@ -58,10 +61,11 @@ def _contents(inventory: Inventory, models_drawn: int) -> Contents:
         makers = findings_tables, result_tables, token_tables, studies_tables
         tables = {table.name: table for make in makers for table in make(evidence)}
         figures = list(charts(evidence)) if drawn < models_drawn else []
-        drawn += bool(figures)
-        if not figures and evidence.datasets("patch"):
+        others = other_plates(evidence.model) if drawn < models_drawn else []
+        drawn += bool(figures or others)
+        if not (figures or others) and (evidence.datasets("patch") or evidence.datasets(None)):
             undrawn.append(evidence.model.label)
-        sections.append(Section(evidence.model, folder, tables, figures))
+        sections.append(Section(evidence.model, folder, tables, figures, others))
     found = problems(inventory, evidences)
     chapters, plain = circuit_chapters([run for run in inventory.runs if is_of_circuit(run.manifest)], models_drawn)
     if undrawn := list(dict.fromkeys(undrawn + plain)):

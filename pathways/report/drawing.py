@@ -17,9 +17,10 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
-from pathways.report.circuit.plates import Plate
-from pathways.report.figures import GROUP_ORDER, OUTCOMES, Chart, Panel
+from pathways.report.figures import OUTCOMES, Chart, Panel
+from pathways.report.filing import GROUP_ORDER
 from pathways.report.panels import arrange
+from pathways.report.plates import Plate
 from pathways.report.plots import COLOURS, NEUTRAL, draw_curves, fitted
 
 STYLE: dict[Any, Any] = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42, "font.size": 8.5}

@@ -47,7 +47,7 @@ class Evidence:
                 self.chosen[model.runs[run]][condition] = run
         self._summary = cache(self._summarise)
 
-    def datasets(self, *kinds: str) -> list[Data]:
+    def datasets(self, *kinds: str | None) -> list[Data]:
         return sorted({place.data for place in self.chosen if place.kind in kinds})
 
     def protocols(self, *kinds: str) -> list[Protocol]:
@@ -78,6 +78,8 @@ class Evidence:
         manifest = runs[0].manifest
         if len(runs) == 1 and len(runs[0].study.parts) == 1:
             return runs[0].stored
+        if len(runs) == 1 and any(metric.per for metric in manifest.metrics):  # a benchmark's scores need more columns
+            return runs[0].summary
         records = pd.concat([self._records(run, f"{number} ") for number, run in enumerate(runs)], ignore_index=True)
         if manifest.layer_use == "each":  # or the curve would jump wherever a dataset joins it
             records = records[records["layer"].isin(shared_layers(runs))]

@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 
 from pathways.report import paper
 from pathways.report.evidence import Caveat, Evidence, Series, why_empty
-from pathways.report.filing import Protocol
+from pathways.report.filing import GROUP_ORDER, Protocol
 from pathways.report.inventory import Estimate
 from pathways.report.scopes import Scope, by_dataset, by_source
 
 MOST_PANELS, MOST_PROTOCOLS = 18, 4
-GROUP_ORDER = ("image", "text", "last", "template", "prefix")
 OUTCOMES = {"top_base": "original answer", "top_donor": "counterfactual answer", "top_other": "another token"}
 BY_TASK = {"figure9": "recognition", "figure10": "relations", "figure11": "localization"}
 

@@ -19,6 +19,7 @@ KINDS = {
     },
 }
 """The interventions that the report can read. Those of one kind differ only in their conditions."""
+GROUP_ORDER = ("image", "text", "last", "template", "prefix")
 OF_THE_SAMPLE = ("limit", "dataset.digest", "dataset.skip_missing", "dataset.task")
 OF_THE_CONDITIONS = ("intervention.name", "intervention.groups", "intervention.routes", "intervention.corruptions")
 
@@ -99,8 +100,17 @@ def _places(runs: list[Run]) -> dict[Run, Place]:
     for run in runs:
         manifest = run.manifest
         protocol = Protocol(*protocols[_settings(manifest, "protocol.")], _variant(manifest))
-        places[run] = Place(datasets[_data_settings(manifest)], protocol, KINDS.get(manifest.intervention))
+        places[run] = Place(datasets[_data_settings(manifest)], protocol, _kind(run))
     return places
+
+
+def _kind(run: Run) -> str | None:
+    """None for what the paper's tables and figures have no place for."""
+    manifest, kind = run.manifest, KINDS.get(run.manifest.intervention)
+    if kind != "patch":
+        return None if manifest.layer_use == "each" else kind
+    groups = {condition for metric, condition in run.stored if metric == "restoration"}
+    return kind if groups <= {*GROUP_ORDER} and "intervention.site" not in manifest.settings else None
 
 
 def _datasets(found: set[Settings]) -> dict[Settings, Data]:

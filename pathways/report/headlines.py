@@ -10,6 +10,8 @@ LABELS = {
     "pair_accuracy": "accuracy on both sides",
     "yes_rate": "yes-rate",
     "accuracy_delta": "change in accuracy",
+    "logit_difference": "logit difference",
+    "logit_difference_delta": "change in logit difference",
     "f1": "F1",
     "restoration": "restoration",
     "follows_text": "answers that follow the text",
@@ -28,11 +30,11 @@ LABELS = {
     "usable": "usable records",
 }
 """In the order in which they are shown."""
-SHARES = re.compile(r"(\w+_)?accuracy|yes_rate|f1|restoration|follows_\w+|chair_s|recall|looping|usable")
+SHARES = re.compile(r"(\w+_)?accuracy|yes_rate|f1|restoration|follows_\w+|chair_s|recall|looping|usable|probability")
 """Their axes run from 0 to 1."""
 DETAILS = re.compile(
     r"accuracy_(any|gain)|corrupted_accuracy|answer_(in_top5|probability)|follows_neither|precision|gap|empty"
-    r"|attention_ratio|(top|replies|chair_i)_\w+|\w+_delta"
+    r"|attention_ratio|unclamped_restoration|(top|replies|chair_i)_\w+|\w+_delta"
 )
 """Left to summary.csv and the report, unless they have a label."""
 
@@ -42,6 +44,10 @@ def headlines(manifest: Manifest, present: Iterable[str]) -> list[str]:
     labelled = set(present) & LABELS.keys()
     if "f1" in labelled:  # it stands for precision and recall
         labelled.discard("recall")
+    if "accuracy_delta" not in labelled or "looping" in labelled or manifest.layer_use != "each":
+        labelled.discard("logit_difference_delta")  # it is for knockouts too small to move an answer
+    if labelled & {"restoration", "accuracy_delta"}:
+        labelled.discard("logit_difference")
     plain = (metric.name for metric in manifest.metrics if not metric.where and not metric.median)
     own = [name for name in dict.fromkeys(plain) if name not in LABELS and not DETAILS.fullmatch(name)]
     return [name for name in LABELS if name in labelled] + own

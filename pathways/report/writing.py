@@ -10,12 +10,12 @@ from filelock import FileLock
 
 from pathways.files import read_json, write_json
 from pathways.report.circuit.browser import Browser
-from pathways.report.circuit.plates import Plate
 from pathways.report.contents import Contents
 from pathways.report.drawing import Drawn, draw
 from pathways.report.figures import Chart
 from pathways.report.formats import FORMATS
 from pathways.report.page import render_browser, render_page
+from pathways.report.plates import Plate
 from pathways.report.table import Table
 
 MOST_PROCESSES, CHARTS_PER_PROCESS = 4, 6
@@ -25,7 +25,8 @@ MOST_PROCESSES, CHARTS_PER_PROCESS = 4, 6
 def write_report(contents: Contents, folder: Path) -> Path:
     """Returns the page."""
     circuit = {f"{part.folder}/{item.name}": item for part in contents.chapters for item in part.exhibits}
-    charts = {f"{part.folder}/{chart.name}": chart for part in contents.sections for chart in part.charts}
+    charts: dict[str, Chart | Plate] = {f"{part.folder}/{c.name}": c for part in contents.sections for c in part.charts}
+    charts |= {f"{part.folder}/{plate.name}": plate for part in contents.sections for plate in part.others}
     drawn = _draw_all({**charts, **{name: item for name, item in circuit.items() if isinstance(item, Plate)}})
     tables = [("", "", table) for table in contents.data_tables]
     tables += [

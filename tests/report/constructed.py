@@ -9,7 +9,8 @@ import pandas as pd
 
 from pathways.files import digest
 from pathways.launch.composer import Composer
-from pathways.launch.freezer import _settings
+from pathways.launch.freezer import _settings, _stated
+from pathways.launch.validation import typed_member
 from pathways.report import paper
 from pathways.report.contents import gather
 from pathways.results.folder import Folder, folder_name
@@ -48,7 +49,10 @@ def write_cell(
     known = PAPER_DATASETS.get(dataset)
     available = (whole or (getattr(known, "pairs" if experiment.paired else "examples", None) or 100)) - skipped
     n, layers = n or available, tuple(layers or range(depth))
-    flat = _settings(config) | {"model.dtype": "bfloat16", "dataset.digest": digest([dataset, n])} | (settings or {})
+    own = config["intervention"]
+    stated = _stated(own, typed_member(experiment, own, "intervention")) | {"name": own["name"]}
+    flat = _settings(config | {"intervention": stated})
+    flat |= {"model.dtype": "bfloat16", "dataset.digest": digest([dataset, n])} | (settings or {})
 
     listed = (config["intervention"].get(key) for key in ("groups", "routes", "corruptions"))
     conditions = next(filter(None, listed), CONDITIONS.get(intervention, [BASELINE]))

@@ -13,7 +13,7 @@ from pathways.report.panels import Curves, HeadMap, arrange
 from pathways.report.terminal import describe
 from pathways.results.manifest import Metric
 from pathways.results.result import Result
-from tests.report.constructed import write_cell
+from tests.report.constructed import only_section, write_cell
 
 ROUTES = ["text", "text_without_image_to_last", "image_same_answer", "image_to_last", "_mine"]
 
@@ -79,3 +79,14 @@ def test_nothing_breaks_them(cell, conditions, layers, effect):
 def test_the_terminal_imports_nothing_heavy():
     code = "import sys, pathways.report.terminal; sys.exit(bool({'numpy', 'pandas', 'matplotlib'} & {*sys.modules}))"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_studies_beyond_the_papers_tables_are_drawn_as_in_their_cells(run, cells):
+    small = "dataset.image_size=64", "limit=1", "require_correct=false", "layers=0:2"
+    assert run(*small, "intervention=patch_last,knockout", "intervention.site=head") == 0
+    assert run(*small, "intervention=knockout,fallback,logit_lens", "intervention.window=1") == 0
+    section = only_section(cells()[0].output_dir)
+    assert (section.charts, list(section.tables), len(section.others)) == ([], ["studies"], 5)
+    kinds = {type(panel) for plate in section.others if "site=head" in plate.title for panel in plate.panels}
+    assert HeadMap in kinds
+    assert Curves not in kinds

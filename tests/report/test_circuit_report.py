@@ -151,3 +151,10 @@ def test_the_files_are_written_without_torch(made):
     assert not any(part in page for part in ("How findings are decided", "no finished cell", "<script"))
     assert [row["Circuit"] for row in read_csv(made / "report/circuit/gates.csv")] == ["no", "no"]
     assert (made / "report/circuit/cohort_figure.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_sharded_knockout_on_yes_no_questions_is_in_both_parts(run, cells):
+    assert run("task=presence", "dataset.image_size=64", "limit=8", "intervention=knockout", "shard=0/2,1/2") == 0
+    contents = gather(cells()[0].output_dir)
+    [first], [table] = contents.sections[0].tables["table4"].rows, exhibits(contents, "smolvlm: circuit", "_treatments")
+    assert first["text → last"].value == row_of(table, Setting="knockout, text_to_last")["Accuracy: Change"].value

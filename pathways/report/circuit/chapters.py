@@ -5,17 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from pathways.files import digest
-from pathways.report.cell_figure import panels_of
 from pathways.report.circuit import treatments
 from pathways.report.circuit.arms import arms_of
 from pathways.report.circuit.browser import Browser, browser
 from pathways.report.circuit.cohort import cohort_plate, cohort_tables
 from pathways.report.circuit.diagnosis import gate_tables, restoration_table
 from pathways.report.circuit.filing import DIAGNOSES, Filed, file_circuit, grouped, is_scored, model_settings
-from pathways.report.circuit.plates import Plate
 from pathways.report.circuit.swaps import swap_exhibits
 from pathways.report.inventory import Run
-from pathways.report.statements import dose_text, statements
+from pathways.report.plates import Plate, study_plate
+from pathways.report.statements import dose_text
 from pathways.report.table import Row, Table
 
 Exhibit = Table | Plate | Browser
@@ -70,11 +69,10 @@ def _model(filed: list[Filed], drawn: bool) -> Chapter:
     model, settings = filed[0].model, dict(sorted(model_settings(filed[0].manifest)))
     chapter = Chapter(f"{model}: circuit", f"circuit-{_slug(model)}", model=model, settings=settings)
     for one in filed:
-        name = f"{one.manifest.intervention}-{one.manifest.study}"
         if drawn and _has_figure(one):
-            (chapter.main if one.manifest.intervention in DIAGNOSES else chapter.folded).append(_plate(one, name))
+            (chapter.main if one.manifest.intervention in DIAGNOSES else chapter.folded).append(_plate(one))
         if "best_window" in one.run.findings:
-            chapter.folded.append(restoration_table(one, f"{name}_restoration"))
+            chapter.folded.append(restoration_table(one, f"study-{one.manifest.study}_restoration"))
     for data, scored in grouped((one for one in filed if is_scored(one.manifest)), lambda one: one.data).items():
         arms, name = arms_of(scored), _slug(data)
         chapter.main.append(treatments.comparison(arms, name))
@@ -90,11 +88,9 @@ def _has_figure(one: Filed) -> bool:
     return manifest.intervention in DIAGNOSES or (manifest.layer_use == "each" and len(manifest.layers) > 2)
 
 
-def _plate(one: Filed, name: str) -> Plate:
-    manifest = one.manifest
-    title = ", ".join(filter(None, [manifest.intervention, dose_text(manifest)]))
-    caption = " ".join(f"{line}." for line in statements(manifest, one.run.findings, one.run.fit))
-    return Plate(f"{name}_figure", f"By layer, {title}: {one.data}", caption, panels_of(one.run.table, manifest))
+def _plate(one: Filed) -> Plate:
+    title = ", ".join(filter(None, [one.manifest.intervention, dose_text(one.manifest)]))
+    return study_plate(one.run, f"By layer, {title}: {one.data}")
 
 
 def _study(one: Filed) -> Row:

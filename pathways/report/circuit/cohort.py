@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from pathways.report.circuit.diagnosis import EARLY, LATE, MASS, NEEDS, OFF_MANIFOLD
 from pathways.report.circuit.filing import Filed
-from pathways.report.circuit.plates import Plate
+from pathways.report.plates import Plate
 from pathways.report.plots import COLOURS, NEUTRAL, fitted
 from pathways.report.statements import GATES, stable_text, verdict_text, words
 from pathways.report.table import Entry, Row, Table

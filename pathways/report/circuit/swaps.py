@@ -8,10 +8,10 @@ from pathways.report.circuit.arms import edited_arms
 from pathways.report.circuit.columns import Column, entries, size
 from pathways.report.circuit.diagnosis import USAGE, YES_RATE, gate_entries
 from pathways.report.circuit.filing import Filed
-from pathways.report.circuit.plates import Plate
 from pathways.report.circuit.treatments import ACCURACY, CHAIR_I, CHANGE, LOOPING, YES_CHANGE
 from pathways.report.headlines import label
 from pathways.report.panels import Curves
+from pathways.report.plates import Plate
 from pathways.report.statements import dose_text
 from pathways.report.table import Row, Table
 from pathways.results.gates import Thresholds
