@@ -7,7 +7,7 @@ import torch
 
 from pathways.models.family import Family
 
-MIB = 2**20
+MIB, GIB = 2**20, 2**30
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Budget:
     """Examples are packed together until one of these is reached: enough to keep the device busy."""
     streams: int = 32
     """Replies are generated this many at a time, or as many as fit into `cache_bytes` of keys and values."""
-    cache_bytes: int = 1024 * MIB
+    cache_bytes: int = GIB
     pixels_per_encoding: int = 0
     """Pictures of one shape are encoded together up to this many pixel values, and at least singly."""
     keys_per_call: int = 2048
@@ -36,9 +36,9 @@ class Budget:
         free = min((torch.cuda.mem_get_info(gpu)[0] for gpu in gpus), default=psutil.virtual_memory().available)
         # A power of two, so that a resumed run most likely cuts the same batches and rounds the same way.
         rows = 2 ** max((free // 2 // row_bytes).bit_length() - 1, 0)
-        cache_bytes = 2 ** (free // 2).bit_length() // 2
+        cache_bytes = int(0.7 * free) // GIB * GIB
         if not gpus:
-            return cls(rows, cache_bytes=cache_bytes)
+            return cls(rows, cache_bytes=cache_bytes // 2)
         return cls(
             rows,
             packed_rows=min(rows // 2, 32768),
@@ -47,7 +47,7 @@ class Budget:
             cache_bytes=cache_bytes,
             pixels_per_encoding=16 * MIB,
             keys_per_call=32768,
-            encoding_bytes=min(free // 16, 1024 * MIB),
+            encoding_bytes=min(free // 16, GIB),
             batches_ahead=4,
         )
 

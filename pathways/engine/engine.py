@@ -65,7 +65,7 @@ class Engine:
                 self._read_decoded(batch, outputs, asks, responses)
         if batch.replies:
             ends = self.model.stop_tokens | {self.reader.prompter.tokenizer.eos_token_id}
-            replies = generate(self.model, self.streams(), batch, self.executor.budget, ends)
+            replies = generate(self.model, self.streams, batch, self.executor.budget, ends)
             common |= {reply: self.reader.reply(tokens) for reply, tokens in replies.items()}
         return [{r: common[r] for r in ask.requests} | own for ask, own in zip(asks, responses, strict=True)]
 

@@ -1,7 +1,7 @@
 """The decoding loop, for any mix of replies, on either kind of streams."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,7 +12,7 @@ from pathways.engine.batch import Batch, executing
 from pathways.engine.budget import Budget
 from pathways.engine.requests import Dola, Reply, Vcd, formula
 from pathways.engine.streams import Step, Streams, cache_bytes_per_token
-from pathways.errors import NotFinite
+from pathways.errors import NotFinite, PathwaysError
 from pathways.models.family import Family
 
 
@@ -22,26 +22,49 @@ class _Draft:
     prompt: list[int]
     tokens: list[int] = field(default_factory=list)
 
+    @property
+    def room(self) -> int:
+        return len(self.prompt) + self.reply.most_tokens
+
 
 def generate(
-    model: Family, streams: Streams, batch: Batch, budget: Budget, ends: Collection[int]
+    model: Family, streams: Callable[[], Streams], batch: Batch, budget: Budget, ends: Collection[int]
 ) -> dict[Reply, list[int]]:
     """The tokens of each of the batch's replies, up to one of the `ends`."""
     drafts = [_Draft(reply, batch.prompts[reply.variant.query].tokens) for reply in batch.replies]
-    for some in _within(budget, drafts, cache_bytes_per_token(model)):
-        _decode(model, streams, batch, some, ends)
+    longest = max(draft.room for draft in drafts)
+    if longest > (context := getattr(model.decoder.config, "max_position_embeddings", longest)):
+        raise PathwaysError(
+            f"A prompt and its reply can take {longest} tokens, and this model's context holds {context}. "
+            "Lower task.max_new_tokens, or use smaller pictures."
+        )
+    waiting = list(_within(budget, drafts, cache_bytes_per_token(model)))
+    while waiting:
+        some = waiting.pop()
+        try:
+            _decode(model, streams(), batch, some, ends)
+        except torch.OutOfMemoryError:
+            if len(some) == 1:
+                raise
+            waiting += [some[::2], some[1::2]]
     return {draft.reply: draft.tokens for draft in drafts}
 
 
 def _within(budget: Budget, drafts: Sequence[_Draft], token_bytes: int) -> Iterator[list[_Draft]]:
-    room = max(len(draft.prompt) for draft in drafts) + max(draft.reply.most_tokens for draft in drafts)
-    streams = max(len(draft.reply.streams) for draft in drafts)
-    most = max(min(2 * budget.streams, budget.cache_bytes // (room * token_bytes * streams)), 1)
-    count = -(-len(drafts) // most)
-    return (list(drafts[part::count]) for part in range(count))
+    """Like lengths go together, since a cache has the same room for each of its streams."""
+    some: list[_Draft] = []
+    for draft in sorted(drafts, key=lambda draft: draft.room):
+        streams = sum(len(each.reply.streams) for each in (*some, draft))
+        if some and (len(some) == 2 * budget.streams or streams * draft.room * token_bytes > budget.cache_bytes):
+            yield some
+            some = []
+        some.append(draft)
+    yield some
 
 
 def _decode(model: Family, streams: Streams, batch: Batch, drafts: list[_Draft], ends: Collection[int]) -> None:
+    for draft in drafts:
+        draft.tokens.clear()  # of an attempt that ran out of memory
     owners = [(draft, rank) for draft in drafts for rank in range(len(draft.reply.streams))]
     most_tokens = max(draft.reply.most_tokens for draft in drafts)
     step = streams.start(batch, [draft.reply.streams[rank] for draft, rank in owners], most_tokens)

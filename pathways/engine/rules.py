@@ -14,29 +14,36 @@ PLAUSIBLE = 0.1
 
 
 def scores(
-    model: Family, rule: Rule, logits: torch.Tensor, other: torch.Tensor, exempt: Sequence[Sequence[int]] = ()
+    model: Family, rule: Rule, logits: torch.Tensor, other: torch.Tensor, answers: Sequence[list[int]] = ()
 ) -> torch.Tensor:
     """[prompts, vocabulary]. `other` is the noisy passes' logits for VCD, and else [prompts, layers + 1, width].
 
-    Of each list of tokens in `exempt`, the likeliest counts as plausible. Exempting all spellings of an answer would
-    let a rare one, whose contrast is mere noise, decide.
+    Each of the `answers` is contrasted as a whole, with its spellings summed first, and always counts as plausible.
+    Token by token, a rare spelling whose contrast is mere noise could decide.
     """
     if isinstance(rule, Lens):
         return model.logits(other[:, rule.layer + 1])
-    contrast = rule.weight * logits - rule.alpha * other if isinstance(rule, Vcd) else _dola(model, rule, logits, other)
-    plausible = logits >= logits.amax(-1, keepdim=True) + math.log(PLAUSIBLE)
-    for tokens in (torch.tensor(tokens, device=logits.device) for tokens in exempt):
-        plausible.scatter_(1, tokens[logits[:, tokens].argmax(-1, keepdim=True)], True)
-    return contrast.masked_fill(~plausible, -math.inf)
+    if isinstance(rule, Vcd):
+        weight, own = rule.weight, logits
+    else:
+        own = logits.log_softmax(-1)
+        weight, other = 1.0, _most_divergent(model, rule, own, other)
+    implausible = own < own.amax(-1, keepdim=True) + math.log(PLAUSIBLE)
+    contrast = (weight * own - rule.alpha * other).masked_fill(implausible, -math.inf)
+    for tokens in answers:
+        whole, against = (each[:, tokens].logsumexp(-1, keepdim=True) for each in (own, other))
+        contrast[:, tokens] = own[:, tokens] - whole + weight * whole - rule.alpha * against
+    return contrast
 
 
-def _dola(model: Family, rule: Dola, logits: torch.Tensor, states: torch.Tensor) -> torch.Tensor:
-    early = (model.logits if rule.normed else model.head)(states[:, list(rule.candidates)]).to(logits.device)
-    log_p, log_q = logits.log_softmax(-1), early.log_softmax(-1)
+def _most_divergent(model: Family, rule: Dola, log_p: torch.Tensor, states: torch.Tensor) -> torch.Tensor:
+    """Returns log q."""
+    early = (model.logits if rule.normed else model.head)(states[:, list(rule.candidates)])
+    log_q = early.to(log_p.device).log_softmax(-1)
     p, q = log_p.exp()[:, None], log_q.exp()
     # The Jensen-Shannon divergence, without the entropy of p, which all candidates share.
     divergence = torch.special.entr((p + q) / 2).sum(-1) - torch.special.entr(q).sum(-1) / 2
-    return log_p - rule.alpha * log_q[torch.arange(len(logits)), divergence.argmax(-1)]
+    return log_q[torch.arange(len(log_p)), divergence.argmax(-1)]
 
 
 def penalised(scores: torch.Tensor, seen: Sequence[Sequence[int]], penalty: float) -> torch.Tensor:

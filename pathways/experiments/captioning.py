@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from pathways.data.captions import Captioning, caption_scores
 from pathways.data.pictures import thumbnail
+from pathways.engine.requests import Text
 from pathways.experiments.comparison import BASE, before_and_after, changes, prefixed
 from pathways.experiments.experiment import Record
 from pathways.results.manifest import Metric
@@ -21,6 +22,7 @@ METRICS = (
     Metric("length", "length"),
     Metric("looping", "looping"),
     Metric("empty", "empty"),
+    Metric("unfinished", "unfinished"),
     Metric("chair_i_distinct", "distinct_hallucinated", per="distinct_mentions"),
 )
 _LOOP_FREE = replace(CHAIR_I, name="chair_i_loop_free", where=("loop_free", True))
@@ -36,9 +38,9 @@ CHANGE = (
 )
 
 
-def columns(example: Captioning, unedited: str, edited: str) -> Record:
-    before, after = _scored(example, unedited), _scored(example, edited)
-    cut = caption_scores(example, first_words(unedited, len(edited.split())))
+def columns(example: Captioning, unedited: Text, edited: Text, most_tokens: int) -> Record:
+    before, after = (_scored(example, reply, most_tokens) for reply in (unedited, edited))
+    cut = caption_scores(example, first_words(unedited.text, len(edited.text.split())))
     return {
         **dict.fromkeys(("p_base", "p_donor", "p_edited", "restoration"), math.nan),
         "correct": not after["has_hallucination"],
@@ -57,5 +59,6 @@ def first_words(text: str, count: int) -> str:
     return text[: ends[: count + 1][-1]]
 
 
-def _scored(example: Captioning, caption: str) -> Record:
-    return {"caption": caption, "empty": not caption} | caption_scores(example, caption)
+def _scored(example: Captioning, reply: Text, most_tokens: int) -> Record:
+    sanity = {"empty": not re.search(r"\w", reply.text), "unfinished": len(reply.tokens) == most_tokens}
+    return {"caption": reply.text} | sanity | caption_scores(example, reply.text)

@@ -7,7 +7,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt
 from pathways.data.examples import Example
 from pathways.engine import requests
 from pathways.errors import Impossible
-from pathways.experiments.experiment import Context, OneOrMore
+from pathways.experiments.experiment import Context, Fit, Measure, OneOrMore
 from pathways.experiments.treatment import Dose
 from pathways.experiments.tuning import Setting, Tuned, captions
 
@@ -42,6 +42,11 @@ class PublishedDola(Tuned):
 
     def grid(self, context: Context) -> list[Setting]:
         return [setting for setting in super().grid(context) if setting["block"] < context.depth]
+
+    def learn(self, context: Context, measure: Measure) -> Fit:
+        if absent := [block for block in self.block or () if block >= context.depth]:
+            print(f"Skipped: intervention.block={absent}, since this model has blocks 0 to {context.depth - 1}.")
+        return Fit({"absent_blocks": absent} if absent else {})
 
     def check(self, context: Context) -> None:
         if not self.grid(context):

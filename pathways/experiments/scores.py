@@ -86,7 +86,7 @@ class AccuracyExperiment(Experiment[Example]):
     def record(self, item: Example, trial: Trial, read: Read, context: Context) -> Record:
         base, edited = read(trial.base), read(trial.edited)
         if isinstance(item, Captioning):
-            return captioning.columns(item, base.text, edited.text)
+            return captioning.columns(item, base, edited, context.most_tokens)
         before, after = context.protocol.prediction(base), context.protocol.prediction(edited)
         true = (item.answer, *item.also_true)
         record = {

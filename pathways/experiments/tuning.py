@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from itertools import product
+from statistics import fmean
 from typing import Any, ClassVar
 
 from pathways.data.captions import Captioning
@@ -14,9 +15,10 @@ from pathways.experiments.treatment import Dose, Treatment, trial_of
 Setting = Mapping[str, Any]
 
 LEAST_ACCURACY = 0.51
-"""On yes/no questions. Below it, a setting has only broken the model."""
+"""Averaged over the yes and the no questions, so that a setting which gives one answer to all stays below it."""
 LEAST_RECALL = 0.5
 """Of the unedited captions' recall. A caption that names nothing would have the best CHAIRi."""
+MORE_LOOPS = 0.1
 
 
 class Tuned(Treatment):
@@ -60,27 +62,29 @@ class Tuned(Treatment):
             return [trial_of(self.dose(setting, item, context), item, context) for setting in grid]
 
         rows = [
-            [self.record(item, trial, read, context) for trial in own]
+            [self.record(item, trial, read, context) | {"answer": item.answer} for trial in own]
             for item, own, read in measure(context.held_out, trials)
         ]
         scores = [_score(list(records), context.held_out[0]) for records in zip(*rows, strict=True)]
         table = [{**setting, **score} for setting, score in zip(grid, scores, strict=True)]
         best = max(
             range(len(grid)),
-            key=lambda n: (scores[n]["sound"], scores[n].get("accuracy", 0) - scores[n].get("chair_i", 0)),
+            key=lambda n: (scores[n]["sound"], scores[n].get("accuracy", 0) - scores[n].get("chair_i_distinct", 0)),
         )
         return {"setting": grid[best], "sound": scores[best]["sound"], "tuned_on": len(rows), "tuning": table}
 
 
 def _score(records: list[Record], example: Example) -> dict[str, Any]:
-    def total(column: str) -> float:
-        return float(sum(record[column] for record in records))
+    def mean(column: str, answer: str | None = None) -> float:
+        return fmean(record[column] for record in records if answer in (None, record["answer"]))
 
     if isinstance(example, Captioning):
-        sound = total("mentions") > 0 and total("recalled") >= LEAST_RECALL * total("base_recalled")
-        return {"chair_i": total("hallucinated_mentions") / max(total("mentions"), 1), "sound": sound}
-    accuracy = total("correct") / len(records)
-    return {"accuracy": accuracy, "sound": accuracy >= LEAST_ACCURACY or not isinstance(example, YesNo)}
+        # Over distinct categories, since repeating a true object would lower the plain CHAIRi.
+        chair_i = mean("distinct_hallucinated") / (mean("distinct_mentions") or 1)
+        names = mean("mentions") > 0 and mean("recalled") >= LEAST_RECALL * mean("base_recalled")
+        return {"chair_i_distinct": chair_i, "sound": names and mean("looping") <= mean("base_looping") + MORE_LOOPS}
+    balanced = fmean(mean("correct", answer) for answer in {record["answer"] for record in records})
+    return {"accuracy": mean("correct"), "sound": balanced >= LEAST_ACCURACY or not isinstance(example, YesNo)}
 
 
 def captions(context: Context) -> bool:

@@ -1,5 +1,6 @@
 """The bootstrap: how often each unit (a photo or a drawn pair) counts in each resample."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -44,10 +45,18 @@ class Bootstrap:
     def median(self, units: Sequence[str], values: Floats) -> Floats:
         """(value, low, high), from one unit's name per value."""
         names, unit = np.unique(np.array(units), return_inverse=True)
-        order = values.argsort()
-        reached = self.weights(names)[:, unit[order]].cumsum(axis=1)
-        half = reached[:, -1:] / 2
-        return with_interval((values[order][(reached < half).sum(1)] + values[order][(reached <= half).sum(1)]) / 2)
+        order, weights = values.argsort(), np.pad(self.weights(names), ((0, 0), (0, 1)))
+        # Each resample's middle is found by block and then within it: a running sum over all values takes gigabytes.
+        size = math.isqrt(len(values)) + 1
+        blocks = np.pad(unit[order], (0, size**2 - len(values)), constant_values=len(names)).reshape(size, size)
+        in_block = weights @ np.array([np.bincount(block, minlength=len(names) + 1) for block in blocks], dtype=float).T
+        ends, middles = in_block.cumsum(axis=1), []
+        for below in (np.less, np.less_equal):
+            block = below(ends, ends[:, -1:] / 2).sum(axis=1)
+            start = np.take_along_axis(ends - in_block, block[:, None], axis=1)
+            reached = start + np.take_along_axis(weights, blocks[block], axis=1).cumsum(axis=1)
+            middles.append(values[order][block * size + below(reached, ends[:, -1:] / 2).sum(axis=1)])
+        return with_interval(np.mean(middles, axis=0))
 
 
 def with_interval(estimates: Floats) -> Floats:

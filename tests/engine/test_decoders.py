@@ -9,6 +9,7 @@ import torch
 from pathways.data.distortions import Diffused, Grainy
 from pathways.engine.edits import Scale, Steer, Variant
 from pathways.engine.requests import Decoded, Dola, Lens, Reply, Vcd
+from pathways.errors import PathwaysError
 from pathways.models.answers import spelling_tokens
 
 LENGTH = 10
@@ -35,26 +36,31 @@ def diffuse(pixels):
 
 def vcd(bench, query, tokens):
     z, noisy = (whole_pass(bench, query.picture, query, tokens, change)[0] for change in (lambda x: x, diffuse))
-    return z, 2.5 * z - 1.5 * noisy
+    return z, z, noisy, (2.5, 1.5)
 
 
 def published_vcd(bench, query, tokens):
     z, noisy = (
         whole_pass(bench, picture, query, tokens)[0] for picture in (query.picture, Grainy(query.picture, 80, 5))
     )
-    return z, z - 1.5 * noisy
+    return z, z, noisy, (1, 1.5)
 
 
 def dola(bench, query, tokens):
     z, states, _ = whole_pass(bench, query.picture, query, tokens)
     p, candidates = z.softmax(-1), [bench.model.network.lm_head(states[n]).softmax(-1) for n in (0, 2, 4)]
     q = max(candidates, key=lambda q: sum((x * (x / ((p + q) / 2)).log()).nansum() for x in (p, q)))
-    return z, p.log() - q.log()
+    return z, p.log(), q.log(), (1, 1)
 
 
 def published_dola(bench, query, tokens):
     z, states, _ = whole_pass(bench, query.picture, query, tokens)
-    return z, z.log_softmax(-1) - 0.5 * bench.model.network.lm_head(bench.model.decoder.norm(states[3])).log_softmax(-1)
+    early = bench.model.network.lm_head(bench.model.decoder.norm(states[3]))
+    return z, z.log_softmax(-1), early.log_softmax(-1), (1, 0.5)
+
+
+def contrasted(z, own, other, weights):
+    return z, weights[0] * own - weights[1] * other
 
 
 RULES = {
@@ -69,7 +75,7 @@ RULES = {
 def decode(bench, query, formula, length=LENGTH):
     tokens = []
     while len(tokens) < length:
-        z, scores = formula(bench, query, tokens)
+        z, scores = contrasted(*formula(bench, query, tokens))
         scores = scores.masked_fill(z.softmax(-1) < 0.1 * z.softmax(-1).max(), -torch.inf)
         for seen in set(whole_pass(bench, query.picture, query, tokens)[2].tolist()) if formula is dola else ():
             scores[seen] *= 1.2 if scores[seen] < 0 else 1 / 1.2
@@ -80,7 +86,7 @@ def decode(bench, query, formula, length=LENGTH):
 
 
 def greedy(bench, query, tokens):
-    return (whole_pass(bench, query.picture, query, tokens)[0],) * 2
+    return (whole_pass(bench, query.picture, query, tokens)[0],) * 3 + ((1, 0),)
 
 
 @pytest.mark.parametrize("kind", ["fast", "reference"])
@@ -99,10 +105,10 @@ def test_each_rule_equals_its_formula_in_one_mixed_batch(bench, kind):
 def test_a_single_answer_follows_the_formula_however_unlikely_it_is(bench, formula):
     query = bench.query(0)
     [reading] = bench.respond([Decoded(Variant(query), RULES[formula](query))])
-    z, scores = formula(bench, query, [])
+    _, own, other, alpha = formula(bench, query, [])
     for answer, tokens in spelling_tokens(bench.prompter.tokenizer, bench.prompter.chat(), ["left", "right"]).items():
-        counted = [t for t in tokens if z[t] == z[tokens].max() or z[t] >= z.max() + np.log(0.1)]
-        assert reading.logit[answer] == pytest.approx(scores[counted].logsumexp(0).item(), abs=1e-3)
+        expected = alpha[0] * own[tokens].logsumexp(0) - alpha[1] * other[tokens].logsumexp(0)
+        assert reading.logit[answer] == pytest.approx(expected.item(), abs=1e-3)
 
 
 @pytest.mark.parametrize("kind", ["fast", "reference"])
@@ -140,7 +146,7 @@ def test_sampling_follows_the_scores_and_not_the_batch(bench):
     query = bench.query(0)
     requests = [Reply(Variant(query), 1, RULES[vcd](query), seed) for seed in range(120)]
     drawn = [reply.tokens[0] for reply in bench.respond(requests) if reply.tokens]
-    z, scores = vcd(bench, query, [])
+    z, scores = contrasted(*vcd(bench, query, []))
     expected = scores.masked_fill(z < z.max() + np.log(0.1), -torch.inf).softmax(-1).cpu().numpy()
     assert (expected[drawn] > 0).all()
     assert np.abs(np.bincount(drawn, minlength=len(expected)).cumsum() / len(drawn) - expected.cumsum()).max() < 0.15
@@ -152,3 +158,20 @@ def test_the_lens_at_the_last_layer_is_the_answer(bench):
     answer, last, early = bench.respond([plain, Decoded(plain, Lens(4)), Decoded(plain, Lens(1))])
     assert last.probability == pytest.approx(answer.probability, rel=1e-4)
     assert early.probability != pytest.approx(answer.probability, rel=1e-2)
+
+
+def test_replies_go_on_after_running_out_of_memory(bench):
+    requests = [Reply(Variant(bench.query(seed)), 4) for seed in range(5)]
+    expected = bench.respond(requests)
+
+    def allocate(_, args):
+        if len(args[0]) > 2:
+            raise torch.OutOfMemoryError
+
+    with bench.model.layers[3].register_forward_pre_hook(allocate):
+        assert bench.respond(requests) == expected
+
+
+def test_a_reply_that_could_outgrow_the_context_is_refused(bench):
+    with pytest.raises(PathwaysError, match="context holds 2048"):
+        bench.respond([Reply(Variant(bench.query(0)), 2000)])

@@ -45,6 +45,11 @@ def test_restoring_last_in_the_final_window_gives_one(run, cells):
         assert values(cell, "median_logit_restoration", "image")[0] == pytest.approx(image.median())
 
 
+def test_no_window_is_called_the_best_until_all_have_run(run, cells):
+    assert run(*PRESENCE, "intervention=restore", "layers=4:5") == 0
+    assert not cells()[0].read_run()["findings"]
+
+
 def test_attention_mass_is_the_sum_over_heads_on_any_dataset(run, cells):
     assert run("task=relations,captioning", "dataset.image_size=64", "limit=4", "intervention=attention_mass") == 0
     for cell in cells():
@@ -68,7 +73,7 @@ def test_a_unified_model_sums_its_early_mass_and_counts_its_codes(run, cells, ti
     assert run(*PRESENCE, *GATES, f"model.path={tiny('chameleon')}", "model=chameleon") == 0
     [cell] = cells()
     findings = cell.read_run()["findings"]
-    assert findings["gates"]["measured"]["mass"] == pytest.approx(values(cell, "attention_mass")[:2].sum())
+    assert findings["gates"]["measured"]["mass"] == pytest.approx(values(cell, "attention_mass").sum())
     codes = np.concatenate(pd.read_parquet(cell.records)["codes"].dropna().tolist())
     shares = pd.Series(codes).value_counts(normalize=True)
     assert findings["codebook"]["codes_seen"] == len(shares)

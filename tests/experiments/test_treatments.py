@@ -1,10 +1,15 @@
 """Ablation and the decoding fixes, on yes/no questions and on captions, through the command line."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from pathways.data.captions import Captioning
+from pathways.data.examples import YesNo
 from pathways.experiments.captioning import first_words
+from pathways.experiments.tuning import _score
 from pathways.experiments.vti import first_component
 from pathways.results.result import read_summary
 
@@ -100,3 +105,24 @@ def test_the_first_component_is_that_of_the_centred_samples_signed_by_their_mean
     samples = np.random.default_rng(0).normal(size=(9, 30)) - 0.5
     expected = np.linalg.svd(samples - samples.mean(0))[2][0]
     np.testing.assert_allclose(first_component(samples), expected * np.sign(expected @ samples.mean(0)), atol=1e-8)
+
+
+def test_a_contrast_of_no_strength_changes_no_answer(run, cells):
+    assert (
+        run(
+            *PRESENCE, "intervention=vcd,vcd_published,dola_published", "intervention.alpha=0", "intervention.replies=0"
+        )
+        == 0
+    )
+    for records in (pd.read_parquet(cell.records) for cell in cells()):
+        np.testing.assert_allclose(records["gap"], records["base_gap"], atol=1e-5)
+
+
+def test_tuning_is_not_won_by_one_answer_to_all_or_by_a_loop():
+    question, picture = Mock(spec=YesNo), Mock(spec=Captioning)
+    always_no = [{"answer": answer, "correct": answer == "no"} for answer in ("no", "no", "yes")]
+    assert _score(always_no, question) == {"accuracy": pytest.approx(2 / 3), "sound": False}
+    plain = {"answer": "", "mentions": 2, "distinct_mentions": 2, "distinct_hallucinated": 1, "recalled": 1}
+    plain |= {"base_recalled": 1, "looping": False, "base_looping": False}
+    assert _score([plain], picture) == {"chair_i_distinct": 0.5, "sound": True}
+    assert _score([plain | {"mentions": 40, "looping": True}], picture) == {"chair_i_distinct": 0.5, "sound": False}

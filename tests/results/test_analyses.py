@@ -8,6 +8,7 @@ import pytest
 from pathways.results.analyses.codebook import codebook
 from pathways.results.analyses.diagnosis import _off_manifold
 from pathways.results.analyses.sanity import outcome
+from pathways.results.bootstrap import resampling_weights
 from pathways.results.manifest import Metric
 from pathways.results.statistics import summarise
 
@@ -54,11 +55,13 @@ def test_ratios_pool_before_they_divide_and_their_changes_are_paired():
     assert estimate(records[1:2], Metric("m", "bad", per="all")).value == 0
 
 
-@pytest.mark.parametrize("count", [1, 8, 9])
+@pytest.mark.parametrize("count", [1, 8, 9, 30])
 def test_the_median_is_numpys(count):
     values = np.random.default_rng(count).standard_cauchy(count)
     row = estimate(table(x=values), Metric("m", "x", median=True))
-    assert row.low <= row.value == pytest.approx(np.median(values))
+    draws = resampling_weights(sorted(map(str, range(count))), seed=0).astype(int)
+    medians = [np.median(values[sorted(range(count), key=str)].repeat(draw)) for draw in draws]
+    assert (row.value, row.low, row.high) == pytest.approx((np.median(values), *np.percentile(medians, [2.5, 97.5])))
 
 
 def test_random_features_score_all_by_the_published_rate_and_none_by_the_corrected():

@@ -15,10 +15,14 @@ from pathways.results.statistics import Row, summarise
 GATES = "gates"
 """The condition of these rows in the summary."""
 MOST_TARGETS = 200
+UNIFIED_LAYERS = 8
+"""Over which a unified model's attention mass is summed."""
 
 
 def best_window(records: pd.DataFrame, manifest: Manifest) -> Analysis:
     """The window in which restoring the image brings back most."""
+    if not set(range(0, manifest.depth, manifest.settings["intervention.window"])) <= set(manifest.layers):
+        return Analysis()
     sweep = records[records["condition"] == "image"]
     usable = sweep[sweep["usable"].astype(bool)]
     means = usable.groupby("layer")["logit_restoration"].mean()
@@ -34,7 +38,7 @@ def gates(records: pd.DataFrame, manifest: Manifest) -> Analysis:
     early, late = settings["intervention.early_until"], settings["intervention.late_from"]
     bootstrap = Bootstrap(manifest.seed, manifest.resamples)
     drift, mass, ratio = (_curves(records, name, bootstrap) for name in ("drift", "attention_mass", "attention_ratio"))
-    read = slice(early if model["regime"] == "unified" else 1)
+    read = slice(UNIFIED_LAYERS if model["regime"] == "unified" else 1)
     estimates = {
         "early_drift": with_interval(drift[:, :early].max(axis=1)),
         "late_drift": with_interval(drift[:, late:].max(axis=1)),
