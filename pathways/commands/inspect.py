@@ -17,6 +17,8 @@ def main(arguments: Sequence[str]) -> None:
     try:
         cell, *others = make_cells(Composer(overrides))
     except Impossible:  # the default intervention needs pairs, which a table may lack
+        if any(line.startswith("intervention") for line in overrides):
+            raise
         cell, *others = make_cells(Composer(["intervention=baseline", *overrides]))
     if others:
         raise PathwaysError(f"These overrides make {len(others) + 1} cells, and inspect shows one.")

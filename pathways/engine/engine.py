@@ -9,6 +9,7 @@ import torch
 from pathways.engine import rules, selfcheck
 from pathways.engine.batch import Batch, Executor, Outputs, executing
 from pathways.engine.edits import Variant
+from pathways.engine.extent import Extent
 from pathways.engine.fast import Fast
 from pathways.engine.features import features, masking_shift
 from pathways.engine.generation import generate
@@ -94,6 +95,8 @@ class Engine:
 
     def _measured(self, request: Request[Any], batch: Batch, outputs: Outputs | None) -> object:
         """None for the requests that end in tokens."""
+        if isinstance(request, Extent):
+            return request.measured(batch.positions)
         if isinstance(request, Embedded):
             return features(self.embedder, request, batch.prompts[request.query])
         if isinstance(request, MaskingShift):

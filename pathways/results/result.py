@@ -48,6 +48,8 @@ class Result:
         if self.counts["kept"]:
             return None
         total, items = self.records["example"].nunique(), self.manifest.items
+        if unseen := self.counts["dropped"].get("no_tokens"):
+            return f"No restoration (n = 0): the groups have no tokens in {unseen} of the {total} {items}."
         if self.counts["dropped"]["answered_wrongly"] < total:
             return f"No restoration (n = 0): in none of the eligible {items} is the answer likelier under the donor."
         return (

@@ -36,7 +36,9 @@ def counts(records: pd.DataFrame, metrics: Iterable[Metric]) -> tuple[int, dict[
     eligible = records[records["eligible"]]
     kept = eligible.dropna(subset="restoration")["example"].nunique()
     correct = eligible["example"].nunique()
-    return kept, {"answered_wrongly": everyone - correct, "denominator_not_positive": correct - kept}
+    edited = eligible[eligible["tokens"] > 0]["example"].nunique() if "no_tokens" in records else correct
+    dropped = {"answered_wrongly": everyone - correct, "denominator_not_positive": edited - kept}
+    return kept, dropped | ({"no_tokens": correct - edited} if edited < correct else {})
 
 
 class _Table:
