@@ -15,9 +15,9 @@ prompt: null # a question that the caption answers in the chat template; without
 
 updates: 500 # of the optimizer
 batch_size: null # examples per update, over all passes and processes: 4 of shapes, else 32
-learning_rate: 2.0e-3
+learning_rate: null # the paper's 2.0e-3, but 2.0e-4 on SmolVLM, whose projector reads 12 times as many features
 warmup: 0.2 # the share of the updates in which the rate rises; it then falls along a cosine
 
 # These two change speed and memory, and the weights only by rounding.
-micro_batch: 8 # most examples per pass; gradients accumulate over the passes
+micro_batch: 8 # most examples per pass, and fewer above 2560 tokens; gradients accumulate over the passes
 processes: 1 # each with its own copy of the model, and its share of the GPUs

@@ -4,6 +4,7 @@ import json
 import os
 import random
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import permutations, product, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from pathways.data.photos import read_photos
 from pathways.data.pictures import Picture
 from pathways.data.tables import read_records
 from pathways.errors import PathwaysError, listing
+from pathways.files import file_digest
 from pathways.projectors.settings import ProjectorSettings
 
 SIDE = 448
@@ -39,17 +41,23 @@ class Row(NamedTuple):
 
 def sample_captions(settings: ProjectorSettings, data_dir: Path, seed: int) -> tuple[Captioned, ...]:
     """In a seeded order. A larger sample extends a smaller one."""
-    rng = random.Random(seed)
     if settings.captions == "shapes":
         if settings.captions_file or settings.images_dir:
             raise PathwaysError("Shapes reads no files: set projector.captions to llava_pretrain, coco or custom.")
-        return tuple(_shapes(rng)[: settings.sample_size])
+        return tuple(_shapes(random.Random(seed))[: settings.sample_size])
     file = _file(settings, data_dir)
-    rows, usual_images = {"llava_pretrain": _llava_pretrain, "coco": _coco, "custom": _custom}[settings.captions](file)
+    rows, usual_images = _sample(settings.captions, file.absolute(), file_digest(file), settings.sample_size, seed)
+    return _checked(rows, (settings.images_dir or usual_images).expanduser())
+
+
+@lru_cache(maxsize=8)
+def _sample(kind: str, file: Path, _content: str, size: int, seed: int) -> tuple[list[Row], Path]:
+    """Once for all the variants of a sweep, since reading LLaVA-Pretrain's file takes many seconds."""
+    rows, usual_images = {"llava_pretrain": _llava_pretrain, "coco": _coco, "custom": _custom}[kind](file)
     if not rows:
         raise PathwaysError(f"{file} holds no captions.")
-    rng.shuffle(rows)
-    return _checked(rows[: settings.sample_size], (settings.images_dir or usual_images).expanduser())
+    random.Random(seed).shuffle(rows)
+    return rows[:size], usual_images
 
 
 def _shapes(rng: random.Random) -> list[Captioned]:
@@ -92,12 +100,18 @@ def _file(settings: ProjectorSettings, data_dir: Path) -> Path:
 def _llava_pretrain(file: Path) -> tuple[list[Row], Path]:
     try:
         rows = [
-            Row(f"{file}, entry {number}", entry["image"], entry["conversations"][1]["value"])
+            Row(f"{file}, entry {number}", entry["image"], _reply(entry["conversations"]))
             for number, entry in enumerate(_json(file), start=1)
         ]
-    except (LookupError, TypeError) as error:
-        raise PathwaysError(f"{file} is not a list of entries with an image and two conversations.") from error
+    except (LookupError, TypeError, ValueError) as error:
+        raise PathwaysError(f"{file} is not a list of entries with an image and one reply from gpt each.") from error
     return rows, file.parent / "images"
+
+
+def _reply(turns: list[dict[str, object]]) -> object:
+    """Instruction data has the same layout, and several replies that are no captions."""
+    (reply,) = (turn["value"] for turn in turns if turn["from"] == "gpt")
+    return reply
 
 
 def _coco(file: Path) -> tuple[list[Row], Path]:
@@ -110,7 +124,7 @@ def _coco(file: Path) -> tuple[list[Row], Path]:
         ]
     except (LookupError, TypeError) as error:
         raise PathwaysError(f"{file} is not a COCO captions file, with images and their annotations.") from error
-    return rows, file.absolute().parent.parent / file.stem.removeprefix("captions_")
+    return rows, file.parent.parent / file.stem.removeprefix("captions_")
 
 
 def _custom(file: Path) -> tuple[list[Row], Path]:
@@ -145,8 +159,10 @@ def _checked(rows: list[Row], images_dir: Path) -> tuple[Captioned, ...]:
             problems.append(f"{row.place}: {'caption' if image else 'image'} is empty")
     # Path.is_file would raise on a name that is too long, such as a caption in the wrong column.
     photos, faults = read_photos({path for _, path, _ in entries if os.path.isfile(path)})  # noqa: PTH113
-    problems += [f"{at}: {path} {faults.get(path, 'is missing')}" for at, path, _ in entries if path not in photos]
+    unread = [(place, path) for place, path, _ in entries if path not in photos]
+    problems += [f"{place}: {path} {faults.get(path, 'is missing')}" for place, path in unread]
     if problems:
-        cure = f"\nImage paths are relative to {images_dir}, which projector.images_dir changes."
+        is_missing = any(path not in faults for _, path in unread)
+        cure = f"\nImage paths are relative to {images_dir}, which projector.images_dir changes." * is_missing
         raise PathwaysError(listing("The projector's captions cannot be used as they are:", problems) + cure)
     return tuple(Captioned(photos[path], caption) for _, path, caption in entries)

@@ -1,10 +1,11 @@
 """What the frozen model gives its projector, computed once per picture and kept on disk."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import torch
+from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
@@ -12,7 +13,7 @@ from pathways.data.pictures import Picture
 from pathways.errors import PathwaysError
 from pathways.files import digest, replacing
 from pathways.models.family import Family
-from pathways.models.prompter import Sight
+from pathways.models.prompter import Prompter, Sight
 from pathways.projectors.tracing import trace
 
 
@@ -50,6 +51,22 @@ class FeatureStore:
 
     def missing(self, pictures: Sequence[Picture]) -> list[Picture]:
         return [picture for picture in pictures if not self._file(picture).exists()]
+
+    def fill(self, pictures: Sequence[Picture], prompter: Prompter, advance: Callable[[int], object]) -> None:
+        """A subfolder at a time, so that a sweep's jobs and a job's processes share the work and none is idle."""
+        parts: dict[Path, list[Picture]] = {}
+        for picture in pictures:
+            parts.setdefault(self._file(picture).parent, []).append(picture)
+        for wait in (False, True):
+            for folder in list(parts):
+                try:
+                    claim = FileLock(folder / ".lock").acquire(blocking=wait)
+                except Timeout:
+                    continue
+                with claim:
+                    for picture in self.missing(parts[folder]):
+                        self.add(prompter.see(picture))
+                advance(len(parts.pop(folder)))
 
     def add(self, sight: Sight) -> None:
         features, sources, encoding = trace(self.model, self.stand_in, sight)

@@ -18,12 +18,21 @@ def hash_of(identity: dict[str, Any]) -> str:
     return digest(identity)[:HASH_LENGTH]
 
 
+def stated(identity: dict[str, Any], facts: dict[str, Any]) -> dict[str, Any]:
+    """What tells this projector from another, for people to read."""
+    sample = {"captions": facts["captions"], "examples": facts["examples"]}
+    return {**identity["settings"], **sample, "seed": identity["seed"], "dtype": identity["dtype"]}
+
+
 @dataclass(frozen=True)
 class Description:
     identity: dict[str, Any]
     """All that decides the weights."""
     settings: ProjectorSettings
+    stated: dict[str, Any]
     model: str
+    weights: str
+    """Their digest."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +81,7 @@ class ProjectorFolder:
             config = read_json(self.config)
             identity, stated_hash, stated_weights = config["identity"], config["hash"], config["weights"]
             settings = ProjectorSettings.model_validate_json(json.dumps(identity["settings"]))
-            description = Description(identity, settings, config["model"])
+            description = Description(identity, settings, stated(identity, config), config["model"], stated_weights)
         except (ValueError, KeyError, TypeError) as error:
             raise self.unusable("its config.json is not a projector's") from error
         if hash_of(identity) != stated_hash:

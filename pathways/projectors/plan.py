@@ -1,18 +1,19 @@
 """Names a projector and checks all that it needs, without torch. Training and installing import torch when called."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from filelock import Timeout
 
 from pathways.errors import Impossible
-from pathways.files import read_json
+from pathways.files import read_json, write_json
 from pathways.models.checkpoint import Checkpoint
 from pathways.models.spec import ModelSpec
 from pathways.projectors.captions import sample_captions
 from pathways.projectors.fit import check_model_type
-from pathways.projectors.folder import ProjectorFolder, hash_of
+from pathways.projectors.folder import ProjectorFolder, hash_of, stated
 from pathways.projectors.mirror import mirror
 from pathways.projectors.recipe import Recipe, own_adapter
 from pathways.projectors.settings import ProjectorSettings
@@ -27,6 +28,9 @@ class Projector:
     label: str
     hash: str
     folder: Path
+    settings: Mapping[str, Any] = field(compare=False, repr=False)
+    """How it is trained, with defaults filled in and without other variants' keys. The same for a given folder."""
+    output_dir: Path = field(compare=False, repr=False)
     recipe: Recipe | None = field(default=None, compare=False, repr=False)
     """None, if the folder was given as `projector.path`."""
 
@@ -48,9 +52,27 @@ class Projector:
             with claim:
                 if not self.trained:
                     train_in_processes(self.recipe)
-        files.checked(self.hash)
+        weights = self.checked_weights()
+        if not self._pin.exists():
+            write_json(self._pin, {"weights": weights, "folder": str(self.folder)})
         if self.recipe:
             mirror(files, wandb)
+
+    def checked_weights(self) -> str:
+        """Their digest. Cells know a projector by its recipe, which can give other weights, as on another device."""
+        files = ProjectorFolder(self.folder)
+        weights = files.checked(self.hash).weights
+        if self._pin.exists() and (first := read_json(self._pin))["weights"] != weights:
+            raise files.unusable(
+                f"the cells in {self.output_dir} were measured with another training of the same settings, which was "
+                f"in {first['folder']}. Use another output_dir, or delete those cells and {self._pin}"
+            )
+        return weights
+
+    @property
+    def _pin(self) -> Path:
+        """Among the cells, so that it outlives the projector's folder and goes when they go."""
+        return self.output_dir / "cells" / f".projector-{self.hash}.json"
 
     def install(self, model: "Family") -> None:
         from pathways.projectors.swap import swap
@@ -62,21 +84,32 @@ class Projector:
 def plan_projector(
     settings: ProjectorSettings, checkpoint: Checkpoint, spec: ModelSpec, output_dir: Path, data_dir: Path, seed: int
 ) -> Projector:
+    model_type = read_json(checkpoint.folder / "config.json").get("model_type")
+    output_dir = output_dir.expanduser().absolute()
     if not own_adapter(spec):
-        check_model_type(settings.name, read_json(checkpoint.folder / "config.json").get("model_type"))
+        check_model_type(settings.name, model_type)
     if settings.path:
-        return _given(ProjectorFolder(settings.path.expanduser().absolute()), settings.name, checkpoint)
-    if spec.dtype == "float16":
-        raise Impossible("A projector's gradients underflow in float16. Set model.dtype to bfloat16 or float32.")
-    captions = sample_captions(settings, data_dir, seed)
-    recipe = Recipe(settings, checkpoint, spec, captions, seed, output_dir.expanduser().absolute())
-    projector = Projector(settings.label, hash_of(recipe.identity), recipe.folder.path, recipe)
+        files = ProjectorFolder(settings.path.expanduser().absolute())
+        projector = _given(files, settings.name, checkpoint, spec, output_dir)
+    else:
+        projector = _planned(settings.for_model(model_type), checkpoint, spec, output_dir, data_dir, seed)
     if projector.trained:
-        recipe.folder.checked(projector.hash)
+        projector.checked_weights()
     return projector
 
 
-def _given(files: ProjectorFolder, name: str, checkpoint: Checkpoint) -> Projector:
+def _planned(
+    settings: ProjectorSettings, checkpoint: Checkpoint, spec: ModelSpec, output_dir: Path, data_dir: Path, seed: int
+) -> Projector:
+    if spec.dtype == "float16":
+        raise Impossible("A projector's gradients underflow in float16. Set model.dtype to bfloat16 or float32.")
+    captions = sample_captions(settings, data_dir, seed)
+    recipe = Recipe(settings, checkpoint, spec, captions, seed, output_dir)
+    identity, folder = recipe.identity, recipe.folder.path
+    return Projector(settings.label, hash_of(identity), folder, stated(identity, recipe.facts), output_dir, recipe)
+
+
+def _given(files: ProjectorFolder, name: str, checkpoint: Checkpoint, spec: ModelSpec, output_dir: Path) -> Projector:
     stored = files.checked()
     if stored.settings.name != name:
         raise files.unusable(f"it needs projector={stored.settings.name}, not projector={name}")
@@ -85,4 +118,7 @@ def _given(files: ProjectorFolder, name: str, checkpoint: Checkpoint) -> Project
             f"it was trained for {stored.model} at revision {revision[:12]}, "
             f"not for {checkpoint.path} at {checkpoint.revision[:12]}"
         )
-    return Projector(stored.settings.label, hash_of(stored.identity), files.path)
+    if (adapter := stored.identity["adapter"]) != own_adapter(spec):  # which may put it in another module's place
+        trained, used = (each or "the built-in adapter" for each in (adapter, own_adapter(spec)))
+        raise files.unusable(f"it was trained with {trained}, not with {used}")
+    return Projector(stored.settings.label, hash_of(stored.identity), files.path, stored.stated, output_dir)

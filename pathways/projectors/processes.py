@@ -20,6 +20,11 @@ LONGEST_WAIT = timedelta(hours=24)
 
 
 def train_in_processes(recipe: Recipe) -> None:
+    if int(os.environ.get("WORLD_SIZE", 1)) > 1:  # this copy would wait for the others, and they for its claim
+        raise PathwaysError(
+            "Training starts its own processes, and WORLD_SIZE says that torchrun or accelerate launch started this "
+            "one. Run the command without them, and set projector.processes."
+        )
     recipe.checkpoint.ensure_downloaded()
     processes, gpus = recipe.settings.processes, torch.cuda.device_count()
     if 0 < gpus < processes:
@@ -39,7 +44,7 @@ def _train(recipe: Recipe) -> None:
     try:
         Training(recipe).run()
     except torch.OutOfMemoryError as error:
-        raise PathwaysError("Training ran out of memory. Lower projector.micro_batch, and it resumes.") from error
+        raise PathwaysError("Training ran out of memory. Set projector.micro_batch=1, and it resumes.") from error
 
 
 def _spawn(recipe: Recipe, gpus: int) -> None:

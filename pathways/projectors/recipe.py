@@ -53,6 +53,10 @@ class Recipe:
         return self._encoder | {"settings": self.settings.decisive(), "captions": content, "seed": self.seed}
 
     @property
+    def facts(self) -> dict[str, Any]:
+        return {"model": self.checkpoint.path, "captions": self.settings.captions, "examples": len(self.captions)}
+
+    @property
     def folder(self) -> ProjectorFolder:
         return ProjectorFolder(self.output_dir / "projectors" / f"{self.settings.label}-{hash_of(self.identity)}")
 

@@ -2,7 +2,7 @@
 
 from math import prod
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, Strict, field_validator
 
@@ -11,8 +11,11 @@ from pathways.settings import Settings
 Place = Annotated[Path, Strict(False)] | None
 
 MOST_CODES = 2**24
+PAPERS_RATE = 2e-3
+LOWER_RATES = {"idefics3": 2e-4, "smolvlm": 2e-4}
+"""By model type. SmolVLM's projector reads 12 times as many features as LLaVA's, so a step moves it further."""
 OWN_KEYS = {"vq": {"codebook_size", "width", "entropy"}, "fsq": {"levels"}, "bottleneck": {"width"}}
-TRAINING_KEYS = {"name", "prompt", "updates", "learning_rate", "warmup"}
+TRAINING_KEYS = {"name", "prompt", "updates", "warmup"}
 
 
 class ProjectorSettings(Settings):
@@ -35,7 +38,7 @@ class ProjectorSettings(Settings):
 
     updates: PositiveInt = 500
     batch_size: PositiveInt | None = None
-    learning_rate: PositiveFloat = 2e-3
+    learning_rate: PositiveFloat | None = None
     warmup: float = Field(default=0.2, ge=0, lt=1)
 
     micro_batch: PositiveInt = 8
@@ -47,6 +50,13 @@ class ProjectorSettings(Settings):
         if prod(levels) > MOST_CODES:
             raise ValueError(f"their product should be at most {MOST_CODES}")
         return levels
+
+    def for_model(self, model_type: str) -> Self:
+        return self.model_copy(update={"learning_rate": self.learning_rate or LOWER_RATES.get(model_type)})
+
+    @property
+    def rate(self) -> float:
+        return self.learning_rate or PAPERS_RATE
 
     @property
     def batch(self) -> int:
@@ -66,4 +76,4 @@ class ProjectorSettings(Settings):
     def decisive(self) -> dict[str, Any]:
         """The keys that change this kind's weights. The captions count by their content instead."""
         keys = TRAINING_KEYS | OWN_KEYS.get(self.name, set())
-        return self.model_dump(mode="json", include=keys) | {"batch_size": self.batch}
+        return self.model_dump(mode="json", include=keys) | {"batch_size": self.batch, "learning_rate": self.rate}

@@ -12,7 +12,6 @@ from typing import Any
 import pandas as pd
 import torch
 from accelerate import Accelerator
-from filelock import FileLock
 from safetensors.torch import save
 from tqdm import tqdm
 from transformers import get_cosine_schedule_with_warmup
@@ -30,6 +29,8 @@ from pathways.projectors.swap import untrained
 
 SAVE_SECONDS = 30
 LARGEST_GRADIENT = 1.0
+TOKENS_PER_PASS = 2560
+"""A 7B decoder in bfloat16 keeps 4.2 MB per token for the backward pass. One Emu3 picture has 1,800 tokens."""
 KMEANS_PICTURES, KMEANS_TOKENS = 10_000, 300_000
 
 
@@ -45,8 +46,9 @@ class Training:
         self.store = FeatureStore(recipe.features_dir, self.model)
         self.objective = Objective(self.model, self.prompter, self.settings)
         self.pictures = list(dict.fromkeys(picture for picture, _ in recipe.captions))
-        self.optimizer = torch.optim.AdamW(self.network.parameters(), self.settings.learning_rate, weight_decay=0)
-        warm_updates = round(self.settings.warmup * self.settings.updates)
+        self.optimizer = torch.optim.AdamW(self.network.parameters(), self.settings.rate, weight_decay=0)
+        # Warming up starts from a rate of 0, so a lone update that did so would leave the initial weights.
+        warm_updates = round(self.settings.warmup * self.settings.updates) if self.settings.updates > 1 else 0
         self.schedule = get_cosine_schedule_with_warmup(self.optimizer, warm_updates, self.settings.updates)
         self.history: list[dict[str, float]] = []
 
@@ -59,8 +61,8 @@ class Training:
             batches = islice(_batches(self.recipe), done, self.settings.updates)
             bar = self._bar(batches, "training", unit="update", initial=done, total=self.settings.updates)
             for batch in bar:
-                self.history.append(self._update(batch))
-                bar.set_postfix(loss=self.history[-1]["caption_loss"], refresh=False)
+                self.history.append(row := self._update(batch))
+                bar.set_postfix({key: row[key] for key in ("caption_loss", "codes_used") if key in row}, refresh=False)
                 if self.accelerator.is_main_process and time.monotonic() - last_save >= SAVE_SECONDS:
                     self._save_progress()
                     last_save = time.monotonic()
@@ -68,13 +70,9 @@ class Training:
             self._finish()
 
     def _compute_features(self) -> None:
-        rank, processes = self.accelerator.process_index, self.accelerator.num_processes
-        # The variants of a sweep start together, and would each compute the same pictures.
-        with FileLock(self.store.folder / f".{rank}-of-{processes}.lock"):
-            if missing := self.store.missing(self.pictures[rank::processes]):
-                for picture in self._bar(missing, "vision features", unit="picture"):
-                    self.store.add(self.prompter.see(picture))
-        self.accelerator.wait_for_everyone()
+        if missing := self.store.missing(self.pictures):
+            with self._bar(None, "vision features", unit="picture", total=len(missing)) as bar:
+                self.store.fill(missing, self.prompter, bar.update)
 
     @torch.no_grad()
     def _start(self) -> None:
@@ -114,7 +112,8 @@ class Training:
         order, and only the decoder's passes are shared out.
         """
         rank, processes = self.accelerator.process_index, self.accelerator.num_processes
-        size = min(self.settings.micro_batch, math.ceil(len(lessons) / processes))
+        fitting = max(TOKENS_PER_PASS // max(len(lesson.is_projected) for lesson in lessons), 1)
+        size = min(self.settings.micro_batch, fitting, math.ceil(len(lessons) / processes))
         totals, codes = torch.zeros(2, device=self.model.device), []
         for number, first in enumerate(range(0, len(lessons), size)):
             some, mine = lessons[first : first + size], number % processes == rank
@@ -155,10 +154,7 @@ class Training:
         self._save_history()
         with replacing(self.files.weights) as scratch:
             scratch.write_bytes(save(self.network.state_dict()))  # save_file would keep it from the rest of a lab
-        facts = {
-            "model": self.recipe.checkpoint.path,
-            "captions": self.settings.captions,
-            "examples": len(self.recipe.captions),
+        facts = self.recipe.facts | {
             "parameters": sum(weight.numel() for weight in self.network.parameters()),
             "device": self.model.device.type,
             "processes": self.accelerator.num_processes,
@@ -166,7 +162,7 @@ class Training:
         }
         self.files.finish(self.recipe.identity, facts)
 
-    def _bar(self, steps: Iterable[Any], stage: str, **options: Any) -> "tqdm[Any]":
+    def _bar(self, steps: Iterable[Any] | None, stage: str, **options: Any) -> "tqdm[Any]":
         quiet, interval = not self.accelerator.is_main_process, 0.5 if sys.stderr.isatty() else 20
         return tqdm(steps, f"{self.settings.label} · {stage}", disable=quiet, mininterval=interval, **options)
 

@@ -1,4 +1,4 @@
-"""Against a real SLURM with a partition that has `gpu:a100`. These submit, signal and cancel jobs."""
+"""Against a real SLURM with a partition that has two `gpu:a100`. These submit, signal and cancel jobs."""
 
 import json
 import os
@@ -25,6 +25,7 @@ WAIT = "hydra.launcher.wait=true"
 ONE_THREAD = "hydra.launcher.setup=['export OMP_NUM_THREADS=1']"  # the jobs share this machine's cores
 HOLD = "hydra.launcher.additional_parameters={hold:true}"
 LONG = "task=relations", "require_correct=false", "engine=reference", "limit=120", "dataset.image_size=64"
+SAVE_EACH_UPDATE = "from pathways.projectors import training; training.SAVE_SECONDS = 0"
 
 
 def field(job, name):
@@ -84,6 +85,33 @@ def test_a_job_that_is_out_of_requeues_fails_and_keeps_its_progress(run, cells, 
     [status] = statuses([cell])
     assert (status.state, status.done > 0) == ("failed", True)
     assert "ran out of time" in status.cause
+
+
+def test_jobs_train_one_projector_through_a_requeue_and_then_measure(run, tiny, cells, tmp_path):
+    model = shutil.copytree(tiny(), tmp_path / "model")
+    tokenizer = json.loads((file := model / "tokenizer_config.json").read_text())
+    file.write_text(json.dumps(tokenizer | {"eos_token": tokenizer["pad_token"]}))
+    line = [f"model.path={model}", "projector=vq", "projector.updates=150", "projector.examples=4"]
+    line += ["projector.codebook_size=16", "intervention=baseline", "limit=8", "hydra.launcher.shards=2"]
+    # A tiny training would end before its first save.
+    (tmp_path / "sitecustomize.py").write_text(SAVE_EACH_UPDATE)
+    setup = f"hydra.launcher.setup=['export OMP_NUM_THREADS=1 PYTHONPATH={tmp_path}']"
+    script = "import sys; from pathways.cli import main; sys.exit(main(sys.argv[1:]) or 'torch' in sys.modules)"
+    command = [sys.executable, "-c", script, "run", *line, f"output_dir={tmp_path / 'out'}", SLURM, setup]
+    jobs = re.findall(r"Submitted job (\S+):", subprocess.check_output(command, cwd=ROOT, text=True))
+
+    def logs():
+        return "".join(log.read_text() for log in tmp_path.glob("out/slurm/*_log.out"))
+
+    until(lambda: "Waiting for another process that trains" in logs() and any(tmp_path.glob("out/*/*/progress.pt")))
+    scheduler.ask("scancel", "--signal=USR2", *jobs)
+    assert [(ended(job), field(job, "Restarts")) for job in jobs] == [("COMPLETED", "1")] * 2
+    assert len(re.findall(r"\| 0/150 \[00:00<", logs())) == 1  # the second start resumed
+    assert run(*line, f"output_dir={tmp_path / 'local'}") == 0
+    [weights], [plain] = (tmp_path.glob(f"{name}/projectors/*/projector.safetensors") for name in ("out", "local"))
+    assert weights.read_bytes() == plain.read_bytes()
+    for folder, local_folder in zip(cells(), cell_folders(tmp_path / "local"), strict=True):
+        assert_same_results(folder, local_folder)
 
 
 def test_a_failing_cell_fails_its_job_and_not_its_neighbours(run, tmp_path, capsys):

@@ -11,9 +11,9 @@ NO_WANDB = WandbSettings(mode="disabled")
 SMALL = {"updates": 4, "examples": 6, "codebook_size": 16, "width": 8}
 
 
-def plan(model, output_dir, name="vq", *, seed=0, dtype="float32", tiles=False, **settings):
+def plan(model, output_dir, name="vq", *, seed=0, dtype="float32", tiles=False, adapter=None, **settings):
     checkpoint = locate(str(model))
-    spec = checkpoint.spec(ModelSettings(dtype=dtype, tiles=tiles))
+    spec = checkpoint.spec(ModelSettings(_target_=adapter, dtype=dtype, tiles=tiles))
     settings = ProjectorSettings(name=name, **SMALL | settings)
     return plan_projector(settings, checkpoint, spec, output_dir, output_dir / "data", seed)
 

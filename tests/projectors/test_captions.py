@@ -4,11 +4,13 @@ import pytest
 from PIL import Image
 
 from pathways.errors import PathwaysError
+from pathways.projectors import captions as reading
 from pathways.projectors.captions import sample_captions
 from pathways.projectors.settings import ProjectorSettings
 from tests.projectors.support import NO_WANDB, history, plan, train
 
 CAPTIONS = {"red": "A red wall, <image>.", "green": "Grass", "blue": "Le ciel d'été"}
+TURNS = [{"from": "human", "value": "<image>"}, {"from": "gpt", "value": "Yes"}]
 
 
 def sample(data_dir, captions="shapes", seed=0, **settings):
@@ -73,6 +75,23 @@ def test_all_faults_of_a_table_are_named_at_once(tmp_path, table):
         assert error.match(fault)
 
 
+def test_only_a_missing_image_points_to_the_images_folder(tmp_path, table):
+    for row, points in (("red.png,", False), ("absent.png,Wall", True)):
+        table.write_text(f"image,caption\n{row}\n")
+        with pytest.raises(PathwaysError) as error:
+            sample(tmp_path, "custom", captions_file=table)
+        assert ("projector.images_dir" in str(error.value)) == points
+
+
+def test_a_file_is_read_once_for_all_variants_and_again_when_edited(tmp_path, table, monkeypatch):
+    reads, read = [], reading.read_records
+    monkeypatch.setattr(reading, "read_records", lambda *arguments: reads.append(1) or read(*arguments))
+    first, again = (sample(tmp_path, "custom", captions_file=table, codebook_size=size) for size in (2, 4))
+    assert (first, len(reads)) == (again, 1)
+    table.write_bytes(table.read_bytes().replace(b"Grass", b"Glass"))
+    assert "Glass" in dict(sample(tmp_path, "custom", captions_file=table)).values()
+
+
 @pytest.mark.parametrize(
     ("captions", "content", "reason"),
     [
@@ -81,6 +100,7 @@ def test_all_faults_of_a_table_are_named_at_once(tmp_path, table):
         ("custom", "image,caption\n", "holds no captions"),
         ("coco", "[]", "not a COCO captions file"),
         ("llava_pretrain", '{"images": []}', "not a list of entries"),
+        ("llava_pretrain", json.dumps([{"image": "a.png", "conversations": TURNS * 2}]), "one reply from gpt"),
         ("llava_pretrain", "[{", "cannot be read as JSON"),
         ("shapes", "", "reads no files"),
     ],

@@ -105,7 +105,36 @@ def test_a_given_folder_stands_for_its_own_settings(tiny, tmp_path, finished):
     given.install(model)
     installed = dict(model.network.get_submodule(model.projector_path).state_dict())
     torch.testing.assert_close(installed, weights(finished), rtol=0, atol=0)
-    assert not (tmp_path / "out").exists()
+    assert not (tmp_path / "out/projectors").exists()
+
+
+def test_settings_are_those_of_the_training_however_it_is_named(tiny, tmp_path, finished):
+    given = plan(tiny(), tmp_path, path=finished.folder, seed=5, dtype="bfloat16", updates=9, captions="coco")
+    shared = {"updates": 4, "batch_size": 4, "learning_rate": 2e-4, "warmup": 0.2, "prompt": None}
+    shared |= {"captions": "shapes", "examples": 6, "seed": 0, "dtype": "float32"}
+    own = {"name": "vq", "codebook_size": 16, "width": 8, "entropy": 0}
+    assert given.settings == finished.settings == shared | own
+    assert plan(tiny(), tmp_path, "mlp").settings == shared | {"name": "mlp"}
+
+
+@pytest.mark.parametrize(("family", "rate"), [("smolvlm", 2e-4), ("llava16", 2e-3), ("qwen25vl", 2e-3)])
+def test_the_default_rate_is_the_papers_except_on_smolvlm(tiny, tmp_path, family, rate):
+    default, same, other = (plan(tiny(family), tmp_path, learning_rate=each) for each in (None, rate, 2.2e-3 - rate))
+    assert default.hash == same.hash != other.hash
+    assert default.settings["learning_rate"] == rate
+
+
+def test_two_trainings_of_one_recipe_are_never_mixed_in_an_output_dir(tiny, tmp_path):
+    """Another division of the batch rounds differently, as another device does."""
+    first, second = (train(tiny(), tmp_path / str(n), micro_batch=n) for n in (4, 1))
+    assert first.hash == second.hash
+    with pytest.raises(PathwaysError, match="another training of the same settings"):
+        plan(tiny(), first.output_dir, path=second.folder)
+    shutil.rmtree(first.output_dir / "projectors")
+    with pytest.raises(PathwaysError, match="another training of the same settings"):
+        train(tiny(), first.output_dir, micro_batch=1)
+    shutil.rmtree(first.output_dir / "cells")
+    assert train(tiny(), first.output_dir).checked_weights() == second.checked_weights()
 
 
 def test_a_given_folder_must_match(tiny, tmp_path, finished):
@@ -115,6 +144,8 @@ def test_a_given_folder_must_match(tiny, tmp_path, finished):
         plan(tiny(), tmp_path, "fsq", path=finished.folder)
     with pytest.raises(PathwaysError, match="was trained for"):
         plan(tiny(seed=1), tmp_path, path=finished.folder)
+    with pytest.raises(PathwaysError, match=r"the built-in adapter, not with mine\.Adapter"):
+        plan(tiny(), tmp_path, path=finished.folder, adapter="mine.Adapter")
 
 
 @pytest.mark.parametrize(

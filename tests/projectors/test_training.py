@@ -10,9 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pandas as pd
 import pytest
 import torch
+from filelock import FileLock
 
 from pathways.errors import PathwaysError
 from pathways.projectors.features import FeatureStore
+from pathways.projectors.objective import Objective
 from pathways.projectors.swap import untrained
 from pathways.projectors.training import Training
 from tests.projectors.support import NO_WANDB, history, load, plan, train, weights
@@ -65,7 +67,7 @@ def test_the_schedule_is_sized_to_the_updates(tiny, tmp_path):
     rows = history(train(tiny(), tmp_path, updates=10, batch_size=3, micro_batch=1))
     assert rows["update"].tolist() == list(range(1, 11))
     cosine = (1 + torch.cos(torch.pi * torch.arange(8) / 8)) / 2
-    assert (rows["learning_rate"] / 2e-3).tolist() == pytest.approx([0, 0.5, *cosine.tolist()], abs=1e-6)
+    assert (rows["learning_rate"] / 2e-4).tolist() == pytest.approx([0, 0.5, *cosine.tolist()], abs=1e-6)
     assert rows["codes_used"].between(2, 16).all()
     assert (rows["effective_codes"] <= rows["codes_used"]).all()
 
@@ -74,6 +76,35 @@ def test_the_schedule_is_sized_to_the_updates(tiny, tmp_path):
 def test_accumulation_equals_a_larger_batch(tiny, tmp_path, name):
     whole, parts = (train(tiny(), tmp_path / str(n), name, batch_size=5, micro_batch=n) for n in (5, 2))
     assert_alike(whole, parts)
+
+
+def test_long_examples_make_smaller_passes(tiny, tmp_path, monkeypatch):
+    passes, losses = [], Objective.losses
+    monkeypatch.setattr(Objective, "losses", lambda it, some, rows: losses(it, passes.append(some) or some, rows))
+    whole = train(tiny(), tmp_path / "whole", updates=1)
+    (lessons,) = passes
+    longest = len(lessons[-1].is_projected)
+    for most, sizes in ((2 * longest + 1, [2, 2]), (longest - 1, [1, 1, 1, 1])):
+        passes.clear()
+        monkeypatch.setattr("pathways.projectors.training.TOKENS_PER_PASS", most)
+        assert_alike(train(tiny(), tmp_path / str(most), updates=1), whole)
+        assert (len(lessons), list(map(len, passes))) == (4, sizes)
+
+
+def test_a_lone_update_is_not_spent_on_warming_up(tiny, tmp_path):
+    assert history(train(tiny(), tmp_path, updates=1, warmup=0.9))["learning_rate"].tolist() == [2e-4]
+
+
+def test_the_progress_bar_shows_a_collapse(tiny, tmp_path, capsys):
+    used = history(train(tiny(), tmp_path))["codes_used"].iloc[-1]
+    assert f"codes_used={used}]" in capsys.readouterr().err.splitlines()[-1]
+
+
+def test_a_copy_that_torchrun_started_is_refused(tiny, tmp_path, monkeypatch):
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setattr(Training, "__init__", lambda *_: pytest.fail("it would wait for the other copy"))
+    with pytest.raises(PathwaysError, match=r"set projector\.processes"):
+        train(tiny(), tmp_path)
 
 
 def test_the_seed_decides_the_weights(tiny, tmp_path):
@@ -92,6 +123,21 @@ def test_variants_share_the_vision_features(tiny, tmp_path, monkeypatch):
     assert len(added) == 2
     train(tiny(seed=1), tmp_path, "fsq")
     assert len(added) == 8
+
+
+def test_a_job_computes_other_features_while_some_are_claimed(tiny, tmp_path):
+    training = Training(plan(tiny(), tmp_path).recipe)
+    store, pictures, left = training.store, training.pictures, []
+    claim = FileLock(store._file(pictures[0]).parent / ".lock")
+
+    def advance(_):
+        left.append(store.missing(pictures))
+        if left[-1] == pictures[:1]:
+            claim.release()
+
+    claim.acquire()
+    store.fill(pictures, training.prompter, advance)
+    assert left[-2:] == [pictures[:1], []]
 
 
 def test_bfloat16_trains_float32_weights_much_as_float32_does(tiny, tmp_path):
