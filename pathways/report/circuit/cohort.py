@@ -61,7 +61,7 @@ class Ranking:
         for carries, ink in INKS.items():
             axes.plot([], "o", color=ink, markersize=5, label=verdict_text(carries))
         axes.plot([], "D", color="black", markerfacecolor="none", markersize=5, label="measured here")
-        axes.legend(loc="lower right", fontsize=7.5, edgecolor="none")
+        axes.legend(loc="lower right", fontsize=7.5, framealpha=1)
 
 
 def cohort_plate(gated: list[Filed]) -> Plate:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from pathways.report.circuit.arms import edited_arms
+from pathways.report.circuit.arms import Arm, edited_arms
 from pathways.report.circuit.columns import Column, entries, size
 from pathways.report.circuit.diagnosis import USAGE, YES_RATE, gate_entries
 from pathways.report.circuit.filing import Filed
@@ -35,17 +35,7 @@ def swap_exhibits(same_data: list[Filed], name: str) -> Iterator[Table | Plate]:
         panels = [_overlay(gated, "drift", {"A1's threshold": Thresholds().drift}), _overlay(gated, MASS.metric, {})]
         yield Plate(f"{name}_curves", f"By layer: {data}", "One line for each projector.", panels)
     ablated = [o for o in same_data if o.manifest.intervention == "ablate_attention" and not dose_text(o.manifest)]
-    rows: list[Row] = [
-        {"Model": one.model, "N": size(one)}
-        | {f"Unedited: {title}": entry for title, entry in entries(one, BEFORE, BASELINE).items()}
-        | arm.entries(EFFECT)
-        | arm.sanity
-        | arm.entries([LOOPING])
-        for one in ablated
-        for arm in edited_arms(one)
-        if arm.layer == 0
-    ]
-    if rows:
+    if rows := [_ablation(arm) for one in ablated for arm in edited_arms(one) if arm.layer == 0]:
         yield Table(f"{name}_ablation", f"Layer 0 switched off: {data}", ON_ABLATION, rows)
 
 
@@ -53,6 +43,12 @@ def _gates(one: Filed) -> Row:
     gates = {title: entry for title, entry in gate_entries(one).items() if not title.startswith(("A2: ", "A3: "))}
     mass = entries(one, [MASS], "image_to_last", 0)
     return {"Model": one.model, **gates, **mass, **entries(one, [YES_RATE, *USAGE], BASELINE)}
+
+
+def _ablation(arm: Arm) -> Row:
+    one = arm.filed
+    before: Row = {f"Unedited: {title}": entry for title, entry in entries(one, BEFORE, BASELINE).items()}
+    return {"Model": one.model, "N": size(one), **before, **arm.entries(EFFECT), **arm.sanity, **arm.entries([LOOPING])}
 
 
 def _overlay(gated: list[Filed], metric: str, levels: dict[str, float]) -> Curves:
