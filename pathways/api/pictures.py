@@ -7,7 +7,7 @@ from pathlib import Path
 import xxhash
 from PIL import Image, ImageOps
 
-from pathways.data.photos import MOST_PIXELS, TOO_LARGE, _in_rgb, read_photos
+from pathways.data.photos import MOST_PIXELS, TOO_LARGE, in_rgb, read_photos
 from pathways.data.pictures import Size
 from pathways.errors import PathwaysError
 
@@ -41,7 +41,7 @@ def _from_memory(image: Image.Image) -> Image.Image:
     if not 0 < image.width * image.height <= MOST_PIXELS:
         raise PathwaysError(f"The image {TOO_LARGE if all(image.size) else 'has no pixels'}.")
     try:
-        return _in_rgb(ImageOps.exif_transpose(image))
+        return in_rgb(ImageOps.exif_transpose(image))
     except Exception as error:  # Pillow reads a file late, and its decoders raise many types
         raise PathwaysError(f"The image cannot be read: {str(error) or 'its file was closed too early'}.") from error
 

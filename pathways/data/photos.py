@@ -91,10 +91,10 @@ def _decode(file: Opened) -> Image.Image:
     with Image.open(file) as image:
         if image.width * image.height > MOST_PIXELS:
             raise Image.DecompressionBombError
-        return _in_rgb(ImageOps.exif_transpose(image))
+        return in_rgb(ImageOps.exif_transpose(image))
 
 
-def _in_rgb(image: Image.Image) -> Image.Image:
+def in_rgb(image: Image.Image) -> Image.Image:
     # Pillow clips deep pixels at 255, which would turn the picture white.
     if image.mode in ("I", "F"):
         raise ValueError("its pixels have no fixed range, so save it as an 8-bit or 16-bit PNG")

@@ -1,6 +1,5 @@
 """How a caption is scored: CHAIR, and the controls for captions that only got shorter or began to loop."""
 
-import math
 import re
 from dataclasses import replace
 
@@ -42,7 +41,6 @@ def columns(example: Captioning, unedited: Text, edited: Text, most_tokens: int)
     before, after = (_scored(example, reply, most_tokens) for reply in (unedited, edited))
     cut = caption_scores(example, first_words(unedited.text, len(edited.text.split())))
     return {
-        **dict.fromkeys(("p_base", "p_donor", "p_edited", "restoration"), math.nan),
         "correct": not after["has_hallucination"],
         **after,
         **prefixed(BASE, before),

@@ -110,10 +110,17 @@ class Read(Interface):
     def __call__(self, request: Request[Answer], /) -> Answer: ...
 
 
-Measure = Callable[
-    [Sequence[Example], Callable[[Example], Iterable[Trial]]], Iterator[tuple[Example, list[Trial], Read]]
-]
-"""Runs the trials that a function gives for each example."""
+TrialsOf = Callable[[Example], Iterable[Trial]]
+
+
+class Measure(Interface):
+    def __call__(self, examples: Sequence[Example], trials_of: TrialsOf) -> Iterator[tuple[Example, list[Trial], Read]]:
+        """Runs each example's trials."""
+
+    def saved(
+        self, examples: Sequence[Example], trials_of: TrialsOf, score: Callable[[Example, list[Trial], Read], Any]
+    ) -> list[Any]:
+        """Each example's score, as JSON data, which an interrupted fit keeps. A fit can call this once."""
 
 
 class Experiment(Settings, Generic[Item]):

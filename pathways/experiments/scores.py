@@ -57,13 +57,7 @@ def unedited(example: Example, reading: Reading, context: Context) -> Record:
     """The usual columns, for a record that edits nothing."""
     probability = reading.probability.get(example.answer, math.nan)
     correct = context.protocol.prediction(reading) == example.answer if example.options else None
-    return {
-        "p_base": probability,
-        "p_donor": math.nan,
-        "p_edited": probability,
-        "restoration": math.nan,
-        "correct": correct,
-    }
+    return {"p_base": probability, "p_edited": probability, "correct": correct}
 
 
 class AccuracyExperiment(Experiment[Example]):
@@ -91,9 +85,7 @@ class AccuracyExperiment(Experiment[Example]):
         true = (item.answer, *item.also_true)
         record = {
             "p_base": base.probability[item.answer],
-            "p_donor": math.nan,
             "p_edited": edited.probability[item.answer],
-            "restoration": math.nan,
             "correct": after == item.answer,
             "correct_any": after in true,
             "base_correct": before == item.answer,

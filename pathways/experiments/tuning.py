@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 from pathways.data.captions import Captioning
 from pathways.data.examples import Example, YesNo
-from pathways.experiments.experiment import Context, Fit, Measure, Record, Trial
+from pathways.experiments.experiment import Context, Fit, Measure, Read, Record, Trial
 from pathways.experiments.treatment import Dose, Treatment, trial_of
 
 Setting = Mapping[str, Any]
@@ -19,6 +19,8 @@ LEAST_ACCURACY = 0.51
 LEAST_RECALL = 0.5
 """Of the unedited captions' recall. A caption that names nothing would have the best CHAIRi."""
 MORE_LOOPS = 0.1
+SCORED = {"answer", "correct", "mentions", "distinct_mentions", "distinct_hallucinated"}
+SCORED |= {"recalled", "base_recalled", "looping", "base_looping"}
 
 
 class Tuned(Treatment):
@@ -61,10 +63,11 @@ class Tuned(Treatment):
         def trials(item: Example) -> list[Trial]:
             return [trial_of(self.dose(setting, item, context), item, context) for setting in grid]
 
-        rows = [
-            [self.record(item, trial, read, context) | {"answer": item.answer} for trial in own]
-            for item, own, read in measure(context.held_out, trials)
-        ]
+        def score(item: Example, own: list[Trial], read: Read) -> list[Record]:
+            records = (self.record(item, trial, read, context) | {"answer": item.answer} for trial in own)
+            return [{column: value for column, value in record.items() if column in SCORED} for record in records]
+
+        rows = measure.saved(context.held_out, trials, score)
         scores = [_score(list(records), context.held_out[0]) for records in zip(*rows, strict=True)]
         table = [{**setting, **score} for setting, score in zip(grid, scores, strict=True)]
         best = max(

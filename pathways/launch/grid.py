@@ -28,6 +28,10 @@ def make_cells(composer: Composer, shards: int = 1) -> list[Cell]:
     errors: dict[str, None] = {}
     for config, node in grid:
         index, count = config.shard
+        if config.intervention.holds_out and config.split == "all":
+            node = node | {"split": "scoring"}
+            name = config.intervention.name
+            notes[f"intervention={name} scores split=scoring. Give that split to what you compare it with."] = None
         for part in range(shards):  # shard i of n splits into those of n × `shards` that leave the remainder i
             shard = f"{index + count * part}/{count * shards}"
             filled = node | {"shard": shard, "wandb": node["wandb"] | {"group": config.wandb.group or group}}
@@ -41,7 +45,7 @@ def make_cells(composer: Composer, shards: int = 1) -> list[Cell]:
     if errors:
         raise PathwaysError("\n".join(errors))
     if not cells:
-        raise Impossible("\n".join(note.removeprefix("Skipped: ") for note in notes))
+        raise Impossible("\n".join(note.removeprefix("Skipped: ") for note in notes if note.startswith("Skipped: ")))
     for note in notes:
         print(note)
     return list(cells.values())

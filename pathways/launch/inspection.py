@@ -48,6 +48,7 @@ def show(cell: Cell, item: Example | Pair) -> None:
     for text, owners in answers.shared.items():
         print(f"  {text!r} is not counted, since it begins {' and '.join(owners)}")
 
+    cell.ensure_trained()
     logits = Reference(cell.load_model(loader)).prepare(batch)().logits
     for role, example in examples.items():
         row = batch.variants.index(Variant(protocol.query(example)))

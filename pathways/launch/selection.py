@@ -42,10 +42,9 @@ class Selector:
         self._select = cache(self._selected)
 
     def select(self, config: Config) -> Selection:
-        source, experiment = config.dataset, config.intervention
-        if experiment.holds_out and config.split == "tuning":
+        source, experiment, split = config.dataset, config.intervention, config.split
+        if experiment.holds_out and split != "scoring":
             raise Impossible(f"intervention={experiment.name} fits on split=tuning, so it cannot score it too.")
-        split = "scoring" if experiment.holds_out else config.split
         wanted = _Wanted(experiment.paired, experiment.noise_only, experiment.holds_out, split, config.limit)
         selection = self._select(source, config.task, config.data_dir, config.seed, wanted)
         if not selection.items:

@@ -1,5 +1,6 @@
 """Runs the cells of one model to their end: claims them, saves their records as it goes, and finishes them."""
 
+import math
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -28,6 +29,8 @@ from pathways.results.progress import Progress
 from pathways.results.result import Result
 
 SAVE_SECONDS = 10
+USUAL_COLUMNS = ("p_base", "p_donor", "p_edited", "restoration", "correct")
+"""Every record has them, and in this order."""
 MOST_CLAIMS = 128
 """Each claim is an open file."""
 LIBRARIES = ("torch", "transformers", "tokenizers", "accelerate", "pillow", "numpy", "pandas")
@@ -157,6 +160,7 @@ def _records(done: Done, context: Context) -> list[Record]:
     content = digest(repr(item))[:STUDY_DIGITS]
     return [
         {"example": item.id, "condition": trial.condition, "layer": trial.layer}
+        | dict.fromkeys(USUAL_COLUMNS, math.nan)
         | intervention.record(item, trial, done.read, context)
         | {"answer": item.answer, "unit": item.resampled, "order": done.task.order, "example_digest": content}
         for trial in done.trials

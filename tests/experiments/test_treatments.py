@@ -11,6 +11,7 @@ from pathways.data.examples import YesNo
 from pathways.experiments.captioning import first_words
 from pathways.experiments.tuning import _score
 from pathways.experiments.vti import first_component
+from pathways.launch import fitting
 from pathways.results.result import read_summary
 
 PRESENCE = ("task=presence", "dataset.image_size=64", "limit=12")
@@ -126,3 +127,19 @@ def test_tuning_is_not_won_by_one_answer_to_all_or_by_a_loop():
     plain |= {"base_recalled": 1, "looping": False, "base_looping": False}
     assert _score([plain], picture) == {"chair_i_distinct": 0.5, "sound": True}
     assert _score([plain | {"mentions": 40, "looping": True}], picture) == {"chair_i_distinct": 0.5, "sound": False}
+
+
+def test_an_interrupted_tuning_goes_on_from_what_it_has_scored(run, cells, monkeypatch):
+    line = (*PRESENCE, "intervention=dola_published", "intervention.alpha=[0.1,3]", "intervention.replies=0")
+    write, written = fitting.write_json, []
+
+    def write_then_stop(path, value):
+        write(path, value)
+        written.append(path)
+        if len(written) == 5:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(fitting, "write_json", write_then_stop)
+    assert (run(*line), run(*line)) == (130, 0)
+    assert len(written) == len(set(written)) == cells()[0].read_run()["fit"]["tuned_on"] == 12
+    assert cells()[0].manifest().settings["split"] == "scoring"

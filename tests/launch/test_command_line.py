@@ -80,7 +80,7 @@ def test_no_eligible_pair_gives_n_0_and_says_why(run, cells, capsys):
         ("seed=-1", "greater than or equal to 0"),
         ("engine=slow", "'fast' or 'reference'"),
         ("require_correct=maybe", "valid boolean"),
-        ("intervention.groups=[image,txt]", "'prefix', 'image', 'template', 'text' or 'last'"),
+        ("intervention.groups=[image,txt]", "'txt' is not one of prefix, image, template, text, last"),
         ("intervention.groups=[]", "at least 1"),
         ("intervention.groups=image", "a list"),
         ("intervention.routes=[image_to_last]", "no setting intervention.routes. Did you mean groups?"),
