@@ -16,6 +16,7 @@ EDITION = 1
 
 LOOP_WORDS = 8
 LOOP_REPEATS = 3
+STUTTER = re.compile(r"([^\W_]{1,12}?)\1{23}")
 
 LETTER = r"[\w\u0300-\u036f]"
 """With accents that are written as characters of their own."""
@@ -141,7 +142,7 @@ class Vocabulary:
 
 
 def loops(text: str) -> bool:
-    """Whether some run of eight words occurs three times, whatever its case and punctuation."""
+    """Whether some run of eight words occurs three times, or a word stutters as 191919… does."""
     words = re.findall(rf"{LETTER}+(?:['\u2019-]{LETTER}+)*", text.lower())
     runs = Counter(tuple(words[start : start + LOOP_WORDS]) for start in range(len(words) - LOOP_WORDS + 1))
-    return max(runs.values(), default=0) >= LOOP_REPEATS
+    return max(runs.values(), default=0) >= LOOP_REPEATS or bool(STUTTER.search(text))

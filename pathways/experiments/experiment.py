@@ -66,7 +66,7 @@ class Context:
     """To fit on. Their pictures are not among the scored ones."""
     traits: Traits = field(default_factory=Traits)
     fit: Fit = field(default_factory=Fit)
-    """These two are known once the model is loaded."""
+    """These two are whole once the model is loaded."""
 
     @cached_property
     def rank(self) -> dict[str, int]:

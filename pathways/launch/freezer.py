@@ -1,6 +1,6 @@
 """From a config to its cell: its examples, its hash and its folder."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,15 +10,16 @@ from pathways.data.captions import Captioning
 from pathways.data.examples import Grounded
 from pathways.data.sampling import shard
 from pathways.errors import Impossible
-from pathways.experiments.experiment import Context, Experiment
+from pathways.experiments.experiment import Context
 from pathways.files import digest
 from pathways.launch.cell import Cell
 from pathways.launch.model_choice import ModelChoice
-from pathways.launch.selection import Selector
+from pathways.launch.selection import Selection, Selector
 from pathways.models.checkpoint import Checkpoint, locate
+from pathways.models.spec import Traits
 from pathways.projectors.plan import Projector, plan_projector
 from pathways.results.folder import STUDY_DIGITS, Folder, cell_folders, folder_name
-from pathways.results.manifest import FORMAT_VERSION, RESAMPLES, Manifest, ranges
+from pathways.results.manifest import FORMAT_VERSION, RESAMPLES, Manifest, Metric, ranges
 
 BENCHMARK_RESAMPLES = 10_000
 
@@ -54,39 +55,20 @@ class Freezer:
             most_tokens=task.max_new_tokens,
             examples=examples,
             held_out=selection.held_out,
+            traits=Traits(heads=checkpoint.heads),
         )
         experiment.check(context)
 
         metrics = experiment.metrics_for(examples)
-        study = {
-            "format": FORMAT_VERSION,
-            "model": _model_identity(config, checkpoint),
-            "examples": selection.content,
-            "protocol": config.protocol.model_dump(exclude={"name"}),
-            "intervention": [resolved["intervention"]["_target_"], experiment.identity],
-            "layers": layers if experiment.layering == "together" else None,
-            "require_correct": config.require_correct or not any(metric.eligible_only for metric in metrics),
-            **config.model_dump(include={"scoring", "engine", "seed"}),
-        }
-        sometimes = {
-            "projector": projector and projector.hash,
-            "evidence": experiment.evidence(examples),
-            "held_out": selection.held_out_content,
-            "max_new_tokens": isinstance(examples[0], Captioning) and task.max_new_tokens,
-        }
         manifest = Manifest(
-            study=digest(study | {key: value for key, value in sometimes.items() if value})[:STUDY_DIGITS],
+            study=_study_hash(choice, resolved, selection, layers, metrics),
             model=model,
             task=task.name,
             dataset=source.name,
             protocol=config.protocol.name,
             intervention=experiment.label,
             checkpoint=checkpoint.path,
-            settings=_settings({**resolved, "intervention": _stated(resolved["intervention"], experiment)})
-            | {"model.name": model, "model.revision": checkpoint.revision}
-            | {"dataset.digest": selection.content[:STUDY_DIGITS]}
-            | {"model.dtype": checkpoint.spec(config.model).dtype, "intervention.name": experiment.label}
-            | ({"projector.hash": projector.hash} if projector else {}),
+            settings=_study_settings(choice, resolved, selection),
             layer_use=experiment.layering,
             layers=layers,
             depth=checkpoint.depth,
@@ -156,9 +138,45 @@ def _model_identity(config: Config, checkpoint: Checkpoint) -> dict[str, Any]:
     }
 
 
-def _stated(settings: Mapping[str, Any], experiment: Experiment[Any]) -> dict[str, Any]:
-    """Without those that the hash leaves out, so that older cells have the same."""
-    return {key: value for key, value in settings.items() if key in experiment.identity}
+def _study_hash(
+    choice: ModelChoice,
+    resolved: Mapping[str, Any],
+    selection: Selection,
+    layers: tuple[int, ...],
+    metrics: Sequence[Metric],
+) -> str:
+    config, experiment = choice.config, choice.config.intervention
+    always = {
+        "format": FORMAT_VERSION,
+        "model": _model_identity(config, choice.checkpoint),
+        "examples": selection.content,
+        "protocol": config.protocol.model_dump(exclude={"name"}),
+        "intervention": [resolved["intervention"]["_target_"], experiment.identity],
+        "layers": layers if experiment.layering == "together" else None,
+        "require_correct": config.require_correct or not any(metric.eligible_only for metric in metrics),
+        **config.model_dump(include={"scoring", "engine", "seed"}),
+    }
+    sometimes = {
+        "projector": choice.projector and choice.projector.hash,
+        "evidence": experiment.evidence(selection.examples),
+        "held_out": selection.held_out_content,
+        "max_new_tokens": isinstance(selection.examples[0], Captioning) and config.task.max_new_tokens,
+    }
+    return digest(always | {key: value for key, value in sometimes.items() if value})[:STUDY_DIGITS]
+
+
+def _study_settings(choice: ModelChoice, resolved: Mapping[str, Any], selection: Selection) -> dict[str, Any]:
+    """As they turned out. An intervention's key that the hash leaves out is left out here too."""
+    experiment, projector = choice.config.intervention, choice.projector
+    stated = {key: value for key, value in resolved["intervention"].items() if key in experiment.identity}
+    trained = {**projector.settings, "hash": projector.hash} if projector else None
+    return _settings({**resolved, "intervention": stated, "projector": trained}) | {
+        "model.name": choice.model_name,
+        "model.revision": choice.checkpoint.revision,
+        "model.dtype": choice.checkpoint.spec(choice.config.model).dtype,
+        "dataset.digest": selection.content[:STUDY_DIGITS],
+        "intervention.name": experiment.label,
+    }
 
 
 def _settings(resolved: Mapping[str, Any]) -> dict[str, Any]:
@@ -166,7 +184,7 @@ def _settings(resolved: Mapping[str, Any]) -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for key, value in resolved.items():
         flat |= {f"{key}.{name}": inner for name, inner in value.items()} if isinstance(value, dict) else {key: value}
-    ignored: tuple[str, ...] = (
+    ignored = (
         "wandb.",
         "output_dir",
         "data_dir",
@@ -175,6 +193,5 @@ def _settings(resolved: Mapping[str, Any]) -> dict[str, Any]:
         "model.mem_gb",
         "model.timeout_min",
     )
-    ignored += ("projector.path", "projector.micro_batch", "projector.processes")
     flat = {key: value for key, value in flat.items() if (key, value) not in (("projector", None), ("split", "all"))}
     return {key: value for key, value in flat.items() if not key.startswith(ignored) and not key.endswith("_target_")}

@@ -23,6 +23,7 @@ from pathways.launch.launcher import Launcher
 from pathways.launch.slurm_job import SlurmJob
 from pathways.launch.snapshot import copy_package
 from pathways.launch.status import statuses
+from pathways.projectors.plan import Projector
 from pathways.report.terminal import shown_path
 
 Request = tuple[int, int]
@@ -86,17 +87,21 @@ class Slurm(Launcher):
         for checkpoint in {cell.checkpoint for array in jobs.values() for job in array for cell in job}:
             checkpoint.ensure_downloaded()  # here, since compute nodes often have no internet
         code = code_version()
-        for request, array in _arrays(jobs, scheduler.largest_array()):
+        trainers: dict[Projector | None, str] = {}
+        for request, awaited, array in _arrays(jobs, scheduler.largest_array()):
             for cell in (cell for job in array for cell in job):
                 register(cell)
             executor = submitit.SlurmExecutor(folder, max_num_timeout=self.max_requeues)
-            executor.update_parameters(**parameters[request])
+            executor.update_parameters(
+                **_after(trainers[awaited], parameters[request]) if awaited else parameters[request]
+            )
             with _uninterrupted():
                 try:
                     submitted = executor.submit_array([SlurmJob(job, code) for job in array])
                 except FailedJobError as error:
                     raise PathwaysError(f"{' '.join(str(error).split())} Run the command again for the rest.") from None
                 for job, handle in zip(array, submitted, strict=True):
+                    trainers.setdefault(job[0].projector, handle.job_id)
                     for cell in job:
                         assign(cell, slurm=handle.job_id, log=str(handle.paths.stdout))
                 for job, handle in zip(array, submitted, strict=True):
@@ -144,9 +149,26 @@ def _unsubmitted(cells: Sequence[Cell]) -> list[Cell]:
     return [cell for cell, status in zip(cells, found, strict=True) if status.state == "failed"]
 
 
-def _arrays(jobs: dict[Request, list[list[Cell]]], largest: int) -> Iterator[tuple[Request, list[list[Cell]]]]:
-    for request, array in jobs.items():
-        yield from ((request, array[first : first + largest]) for first in range(0, len(array), largest))
+def _arrays(
+    jobs: dict[Request, list[list[Cell]]], largest: int
+) -> Iterator[tuple[Request, Projector | None, list[list[Cell]]]]:
+    """With the projector that they wait for. Its first job trains it, and the others hold no GPU meanwhile."""
+    arrays: dict[tuple[Request, Projector | None], list[list[Cell]]] = {(request, None): [] for request in jobs}
+    in_training = set()
+    for request, job in ((request, job) for request, array in jobs.items() for job in array):
+        projector = job[0].projector
+        arrays.setdefault((request, projector if projector in in_training else None), []).append(job)
+        if projector and not projector.trained:
+            in_training.add(projector)
+    for (request, awaited), array in arrays.items():
+        yield from ((request, awaited, array[first : first + largest]) for first in range(0, len(array), largest))
+
+
+def _after(job_id: str, parameters: dict[str, Any]) -> dict[str, Any]:
+    """However that job ends: if it failed, the next one goes on with its training."""
+    more = parameters["additional_parameters"]
+    dependency = ",".join(filter(None, [more.get("dependency"), f"afterany:{job_id}"]))
+    return parameters | {"additional_parameters": more | {"dependency": dependency}}
 
 
 @contextmanager

@@ -41,6 +41,8 @@ class Checkpoint:
     depth: int
     """The number of decoder layers."""
     width: int
+    heads: int
+    """0, if config.json does not say."""
 
     def spec(self, settings: ModelSettings) -> ModelSpec:
         """`dtype=auto` follows the model and not the machine, so that a cell means the same everywhere."""
@@ -109,4 +111,5 @@ def _describe(path: str, revision: str, config_file: Path, on_hub: bool) -> Chec
     except (ValueError, AttributeError, TypeError) as error:
         raise cannot_load(path, f"its config.json is not a model's config ({error}).") from error
     folder = config_file.parent.absolute()
-    return Checkpoint(path, folder, revision, on_hub, decoder["num_hidden_layers"], decoder["hidden_size"])
+    sizes = decoder["num_hidden_layers"], decoder["hidden_size"], decoder.get("num_attention_heads", 0)
+    return Checkpoint(path, folder, revision, on_hub, *sizes)

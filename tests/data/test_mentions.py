@@ -160,3 +160,10 @@ def test_operas_captions_get_their_published_scores(coco_words, assets):
     assert total["hallucinated_mentions"] / total["mentions"] == pytest.approx(0.128, abs=0.001)
     assert total["recalled"] / total["true_objects"] == pytest.approx(0.797, abs=0.003)
     assert (total["has_hallucination"], total["hallucinated_mentions"], total["mentions"]) == (224, 466, 3662)
+
+
+@pytest.mark.parametrize(
+    ("text", "looping"), [("In " + "19" * 40, True), ("A table\n" + "-" * 80, False), ("1000000", False)]
+)
+def test_a_loop_needs_no_spaces(text, looping):
+    assert loops(text) == looping

@@ -103,9 +103,11 @@ def test_jobs_train_one_projector_through_a_requeue_and_then_measure(run, tiny, 
     def logs():
         return "".join(log.read_text() for log in tmp_path.glob("out/slurm/*_log.out"))
 
-    until(lambda: "Waiting for another process that trains" in logs() and any(tmp_path.glob("out/*/*/progress.pt")))
-    scheduler.ask("scancel", "--signal=USR2", *jobs)
-    assert [(ended(job), field(job, "Restarts")) for job in jobs] == [("COMPLETED", "1")] * 2
+    until(lambda: any(tmp_path.glob("out/*/*/progress.pt")))
+    assert scheduler.job_states()[jobs[1]] == ("PENDING", "Dependency")
+    scheduler.ask("scancel", "--signal=USR2", jobs[0])
+    assert [(ended(job), field(job, "Restarts")) for job in jobs] == [("COMPLETED", "1"), ("COMPLETED", "0")]
+    assert "Waiting for another process" not in logs()
     assert len(re.findall(r"\| 0/150 \[00:00<", logs())) == 1  # the second start resumed
     assert run(*line, f"output_dir={tmp_path / 'local'}") == 0
     [weights], [plain] = (tmp_path.glob(f"{name}/projectors/*/projector.safetensors") for name in ("out", "local"))
