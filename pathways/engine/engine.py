@@ -16,7 +16,7 @@ from pathways.engine.generation import generate
 from pathways.engine.reader import Reader
 from pathways.engine.reading import Request
 from pathways.engine.reference import Reference
-from pathways.engine.requests import Attention, Decoded, Embedded, MaskingShift, States, Vcd, Weights, formula
+from pathways.engine.requests import Attention, Codes, Decoded, Embedded, MaskingShift, States, Vcd, Weights, formula
 from pathways.engine.sources import Embedder
 from pathways.engine.streams import CachedStreams, PlainStreams, Streams
 from pathways.errors import NotFinite, PathwaysError
@@ -94,11 +94,13 @@ class Engine:
                 responses[number][request] = reading
 
     def _measured(self, request: Request[Any], batch: Batch, outputs: Outputs | None) -> object:
-        """None for the requests that end in tokens."""
+        """None for the requests that end in tokens, which are answered together."""
         if isinstance(request, Extent):
             return request.measured(batch.positions)
         if isinstance(request, Embedded):
             return features(self.embedder, request, batch.prompts[request.query])
+        if isinstance(request, Codes) and self.model.quantizer != "none":
+            return self.model.codes(batch.prompts[request.queries[0]].sight).flatten().tolist()
         if isinstance(request, MaskingShift):
             return masking_shift(self.model, request, batch.prompts[request.query].sight)
         if outputs and isinstance(request, States):

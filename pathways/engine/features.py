@@ -16,12 +16,11 @@ from pathways.models.prompter import Prompt, Sight
 
 def features(embedder: Embedder, request: Embedded, prompt: Prompt) -> Features:
     sources = [Source(prompt, segment) for segment in prompt.segments if segment.group == "image"]
-    model, image = embedder.model, embedder.rows(sources).embeddings.float()
+    image = embedder.rows(sources).embeddings.float()
     noise = standard_noise(request.seed, image)
     products = torch.stack([(image * image).sum(-1), (image * noise).sum(-1), (noise * noise).sum(-1)])
     mean, noise_mean, products = (tensor.cpu() for tensor in (image.mean(0), noise.mean(0), products))
-    codes = None if model.quantizer == "none" else model.codes(prompt.sight).flatten().tolist()
-    return Features(mean.numpy(), noise_mean.numpy(), products.numpy(), codes)
+    return Features(mean.numpy(), noise_mean.numpy(), products.numpy())
 
 
 def masking_shift(model: Family, request: MaskingShift, sight: Sight) -> Floats:

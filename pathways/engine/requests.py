@@ -126,7 +126,6 @@ class Features(NamedTuple):
     """[width]: over the tokens."""
     products: Floats
     """[3, tokens]: V·V, V·ε and ε·ε."""
-    codes: list[int] | None
 
     def cosine(self, sigma: float) -> float:
         """Between each clean and noisy token, averaged."""
@@ -144,6 +143,17 @@ class Embedded(Request[Features]):
     @property
     def queries(self) -> tuple[Query, ...]:
         return (self.query,)
+
+
+@dataclass(frozen=True)
+class Codes(Request[list[int] | None]):
+    """Those that the model's quantizer gives a picture, if it has one."""
+
+    picture: Picture
+
+    @property
+    def queries(self) -> tuple[Query, ...]:
+        return (Query(self.picture, "?"),)
 
 
 @dataclass(frozen=True)

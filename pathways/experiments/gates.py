@@ -9,7 +9,7 @@ from pydantic import PositiveInt
 
 from pathways.data.examples import Example, YesNo
 from pathways.engine.edits import Variant
-from pathways.engine.requests import Features
+from pathways.engine.requests import Codes, Features
 from pathways.errors import Impossible, PathwaysError
 from pathways.experiments.attention_mass import ROUTE, AttentionMass
 from pathways.experiments.drift import NOISE, Drift
@@ -66,7 +66,13 @@ class Gates(Restore):
         yield from super().trials(item, context)
         for part in self._parts.values():
             yield from part.trials(item, context)
-        yield Trial(BASELINE, None, Variant(context.protocol.query(item)), embedded(item, context))
+        yield Trial(
+            BASELINE,
+            None,
+            Variant(context.protocol.query(item)),
+            embedded(item, context),
+            others=(Codes(item.picture),),
+        )
 
     def record(self, item: Example, trial: Trial, read: Read, context: Context) -> Record:
         if part := self._parts.get(trial.condition):
@@ -81,7 +87,7 @@ class Gates(Restore):
             "embedding": features.mean,
             "noisy_embedding": features.mean + sigma * features.noise_mean,
             "token_cosine": features.cosine(sigma),
-            "codes": features.codes,
+            "codes": read(Codes(item.picture)),
             "regime": context.fit.facts["regime"],
             "quantizer": context.traits.quantizer,
             "codebook_size": context.traits.codebook_size,
