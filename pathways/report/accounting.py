@@ -42,14 +42,14 @@ def _row(run: Run, place: Place, chosen: dict[str, Run]) -> Row:
         "Protocol": place.protocol.label,
         "Intervention": manifest.intervention,
         "Run": Entry(run.size, ",d", remark=f"of {whole_size(manifest):,} {manifest.items}"),
-        "Use": _use(run, chosen) if place.kind else "no table shows this intervention",
+        "Use": _use(run, chosen) if place.kind else "not in the paper's tables",
         "Study": manifest.study,
         "Cells": " ".join(folder.hash for folder in run.study.parts),
     }
 
 
 def _use(run: Run, chosen: dict[str, Run]) -> str:
-    conditions = list(dict.fromkeys(name for _, name in run.stored if name != BASELINE)) or [BASELINE]
+    conditions = run.conditions or [BASELINE]
     rivals = ", ".join(sorted({chosen[name].manifest.study for name in conditions if chosen[name] is not run}))
     shown = ", ".join(name for name in conditions if chosen[name] is run)
     if not rivals:

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from pathways.files import replacing
-from pathways.report.headlines import SHARES, headlines, label
+from pathways.report.headlines import NOT_BY_HEAD, SHARES, headlines, label
 from pathways.report.panels import Bars, Curves, HeadMap, Panel, arrange
-from pathways.report.region_map import append_region_map, outside_grids
-from pathways.report.statements import Facts, statements
+from pathways.report.region_map import outside_grids, region_map
+from pathways.report.statements import Facts, statements, unscored
 from pathways.results.gates import Thresholds
 from pathways.results.manifest import BASELINE, Manifest, split_head
 from pathways.results.result import Result
@@ -22,18 +22,24 @@ MOST_PANELS, MOST_BARS = 12, 40
 
 
 def save_figure(result: Result, path: Path, fit: Facts | None = None) -> None:
-    panels = panels_of(outside_grids(result.summary), result.manifest)
-    notes = statements(result.manifest, result.findings, fit) + ([result.note] if result.note else [])
+    panels = panels_of(result.summary, result.manifest)
+    notes = statements(result.manifest, result.findings, fit)
+    notes += [result.note] if result.note else unscored_in(result.summary)
     with matplotlib.rc_context({"text.parse_math": False}), warnings.catch_warnings(), replacing(path) as scratch:
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        arrange(panels, result.manifest.title, notes).savefig(scratch, dpi=150)
-        append_region_map(result, scratch, dpi=150)
+        arrange(panels, result.manifest.title, notes, region_map(result)).savefig(scratch, dpi=150)
+
+
+def unscored_in(summary: pd.DataFrame) -> list[str]:
+    empty = summary[summary["n"] == 0]
+    return unscored(zip(empty["metric"], empty["condition"], strict=True))
 
 
 def panels_of(summary: pd.DataFrame, manifest: Manifest) -> list[Panel]:
-    scored = summary[(summary["n"] > 0) & np.isfinite(summary["value"])]
+    """All but the cells of a grid, which `region_map` draws."""
+    scored = outside_grids(summary[(summary["n"] > 0) & np.isfinite(summary["value"])])
     by_metric = {name: scored[scored["metric"] == name] for name in headlines(manifest, scored["metric"])}
-    if any(rows["layer"].notna().any() for rows in by_metric.values()):
+    if manifest.layer_use == "each" or scored["layer"].notna().any():
         by_metric = {name: rows for name, rows in by_metric.items() if (rows["condition"] != BASELINE).any()}
     panels = [panel for name, rows in by_metric.items() for panel in _panels(name, rows, manifest)]
     return panels[:MOST_PANELS]
@@ -53,8 +59,9 @@ def _panels(metric: str, rows: pd.DataFrame, manifest: Manifest) -> Iterator[Pan
         yield _with_first_gate(curves, manifest) if metric == "drift" else curves
     elif len(plain):
         yield Bars(label(metric), plain.head(MOST_BARS), share)
-    for stem, own in rows[of_heads].groupby(stems[of_heads], sort=False):
-        yield HeadMap(f"{label(metric)}, by head", own, f"{stem}, {_counted(own, manifest)}")
+    if metric not in NOT_BY_HEAD:
+        for stem, own in rows[of_heads].groupby(stems[of_heads], sort=False):
+            yield HeadMap(f"{label(metric)}, by head", own, f"{stem}, {_counted(own, manifest)}")
 
 
 def _with_first_gate(curves: Curves, manifest: Manifest) -> Curves:

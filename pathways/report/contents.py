@@ -17,6 +17,7 @@ from pathways.report.findings import findings_tables
 from pathways.report.inventory import Damaged, Inventory, take_inventory
 from pathways.report.plates import Plate, other_plates
 from pathways.report.result_tables import result_tables
+from pathways.report.route_tables import route_tables
 from pathways.report.table import Table
 from pathways.report.token_table import token_tables
 from pathways.results.folder import Folder
@@ -31,7 +32,7 @@ class Section:
     tables: dict[str, Table]
     charts: list[Chart]
     others: list[Plate]
-    """The studies that none of the paper's tables or figures shows."""
+    """The studies that the paper's tables and figures do not show in full."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ def _contents(inventory: Inventory, models_drawn: int) -> Contents:
     evidences = [Evidence(model) for model in models]
     sections, undrawn, drawn = [], [], 0
     for evidence, folder in zip(evidences, _folders(models), strict=True):
-        makers = findings_tables, result_tables, token_tables, studies_tables
+        makers = findings_tables, route_tables, result_tables, token_tables, studies_tables
         tables = {table.name: table for make in makers for table in make(evidence)}
         figures = list(charts(evidence)) if drawn < models_drawn else []
         others = other_plates(evidence.model) if drawn < models_drawn else []

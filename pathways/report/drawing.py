@@ -45,7 +45,7 @@ def draw(chart: Chart | Plate) -> Drawn:
     png, pdf, preview = io.BytesIO(), io.BytesIO(), io.BytesIO()
     with matplotlib.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the page names everything in the browser's fonts
-        figure = lay_out(chart) if isinstance(chart, Chart) else _settled(arrange(chart.panels))
+        figure = lay_out(chart) if isinstance(chart, Chart) else _settled(arrange(chart.panels, regions=chart.regions))
         figure.savefig(png, format="png", dpi=DPI)
         figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
     picture = Image.open(png).convert("RGB")

@@ -21,7 +21,9 @@ KINDS = {
 """The interventions that the report can read. Those of one kind differ only in their conditions."""
 GROUP_ORDER = ("image", "text", "last", "template", "prefix")
 OF_THE_SAMPLE = ("limit", "dataset.digest", "dataset.skip_missing", "dataset.task")
-OF_THE_CONDITIONS = ("intervention.name", "intervention.groups", "intervention.routes", "intervention.corruptions")
+OF_THE_CONDITIONS = tuple(
+    f"intervention.{key}" for key in ("name", "groups", "routes", "corruptions", "without", "controls")
+)
 
 Settings = frozenset[tuple[str, str]]
 
@@ -109,8 +111,7 @@ def _kind(run: Run) -> str | None:
     manifest, kind = run.manifest, KINDS.get(run.manifest.intervention)
     if kind != "patch":
         return None if manifest.layer_use == "each" else kind
-    groups = {condition for metric, condition in run.stored if metric == "restoration"}
-    return kind if groups <= {*GROUP_ORDER} and "intervention.site" not in manifest.settings else None
+    return kind if set(run.conditions) & set(GROUP_ORDER) and "intervention.site" not in manifest.settings else None
 
 
 def _datasets(found: set[Settings]) -> dict[Settings, Data]:

@@ -34,9 +34,11 @@ SHARES = re.compile(r"(\w+_)?accuracy|yes_rate|f1|restoration|follows_\w+|chair_
 """Their axes run from 0 to 1."""
 DETAILS = re.compile(
     r"accuracy_(any|gain)|corrupted_accuracy|answer_(in_top5|probability)|follows_neither|precision|gap|empty"
-    r"|attention_ratio|unclamped_restoration|(top|replies|chair_i)_\w+|\w+_delta"
+    r"|attention_ratio|unclamped_restoration|(no_)?tokens|(top|replies|chair_i)_\w+|\w+_delta"
 )
 """Left to summary.csv and the report, unless they have a label."""
+NOT_BY_HEAD = ("accuracy",)
+"""Its largest values are the heads that matter least. Its change is shown."""
 
 
 def headlines(manifest: Manifest, present: Iterable[str]) -> list[str]:

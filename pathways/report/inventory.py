@@ -11,8 +11,9 @@ import pandas as pd
 import pyarrow.parquet as parquet
 
 from pathways.errors import PathwaysError
+from pathways.results.analyses.mixture import PAIRS
 from pathways.results.folder import Folder, cell_folders
-from pathways.results.manifest import Manifest
+from pathways.results.manifest import BASELINE, Manifest
 from pathways.results.result import Result, combine, read_summary
 from pathways.results.statistics import COLUMNS
 from pathways.results.study import Study, studies
@@ -52,6 +53,11 @@ class Run:
     def manifest(self) -> Manifest:
         return self.study.manifest
 
+    @cached_property
+    def conditions(self) -> list[str]:
+        """Those that edit something."""
+        return list(dict.fromkeys(name for _, name in self.stored if name not in (BASELINE, PAIRS)))
+
     @property
     def filters(self) -> bool:
         """Whether `require_correct` changes its numbers."""
@@ -86,8 +92,9 @@ class Run:
     @cached_property
     def _result(self) -> Result | None:
         """Only a study in parts is summarised again."""
-        if len(self.study.parts) == 1:
-            return None
+        return None if len(self.study.parts) == 1 else self.read_whole()
+
+    def read_whole(self) -> Result:
         return Result(self.manifest, combine(_read_records(folder, None) for folder in self.study.parts))
 
     def records(self, *columns: str) -> pd.DataFrame:

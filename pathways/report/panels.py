@@ -8,11 +8,12 @@ from typing import Protocol
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from matplotlib.figure import Figure, FigureBase
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 
 from pathways.report.plots import NEUTRAL, draw_bars, draw_curves, fitted
+from pathways.report.region_map import RegionMap
 from pathways.results.manifest import split_head
 
 ONE_COLUMN, TWO_COLUMNS, LINE_HEIGHT = 7, 11, 0.17
@@ -121,18 +122,28 @@ class HeadMap:
         _title(axes, self.label, self.counted)
 
 
-def arrange(panels: Sequence[Panel], title: str = "", notes: Sequence[str] = ()) -> Figure:
+def arrange(
+    panels: Sequence[Panel], title: str = "", notes: Sequence[str] = (), regions: RegionMap | None = None
+) -> Figure:
     columns = 2 if len(panels) > 1 and sum(panel.height for panel in panels) > 6 else 1
     width = TWO_COLUMNS if columns == 2 else ONE_COLUMN
     lines = [line for note in notes for line in textwrap.wrap(note, CHARACTERS_PER_INCH * width)]
     rows = [panels[first : first + columns] for first in range(0, len(panels), columns)]
     heights = [max(panel.height for panel in row) for row in rows]
     layout = ConstrainedLayoutEngine(h_pad=0.09, w_pad=0.09)
-    figure = Figure(figsize=(width, sum(heights) + LINE_HEIGHT * len(lines) + 0.8), layout=layout)
+    map_width, map_height = regions.size if regions else (0, 0)
+    height = sum(heights) + map_height + LINE_HEIGHT * len(lines) + 0.8
+    figure = Figure(figsize=(max(width, map_width), height), layout=layout)
+    above: FigureBase = figure
+    if regions and rows:
+        above, below = figure.subfigures(2, squeeze=False, height_ratios=[sum(heights), map_height])[:, 0]
+        regions.draw(below)
+    elif regions:
+        regions.draw(figure.add_subfigure(figure.add_gridspec()[0]))
     if rows:
-        grid = figure.add_gridspec(len(rows), columns, height_ratios=[height - 0.7 for height in heights])
+        grid = above.add_gridspec(len(rows), columns, height_ratios=[height - 0.7 for height in heights])
         for index, panel in enumerate(panels):
-            panel.draw(figure.add_subplot(grid[index]))
+            panel.draw(above.add_subplot(grid[index]))
     if title:
         figure.suptitle(textwrap.fill(title, 12 * width), fontsize=11)
     if lines:

@@ -1,16 +1,16 @@
 """The effect of each cell of a grid: its mean over all pictures, and a few pictures with their own."""
 
 import re
+from dataclasses import dataclass
 from io import BytesIO
-from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
-from matplotlib.figure import Figure
+from matplotlib.figure import FigureBase
 from matplotlib.patches import Rectangle
 from numpy.typing import NDArray
 from PIL import Image
@@ -29,65 +29,78 @@ def outside_grids(summary: pd.DataFrame) -> pd.DataFrame:
     return summary.drop(_in_grid(summary).index)
 
 
-def append_region_map(result: Result, png: Path, dpi: int) -> None:
-    """Below the cell's figure, so that it goes wherever that does."""
-    if figure := region_map(result):
-        figure.savefig(drawn := BytesIO(), format="png", dpi=dpi)
-        with Image.open(png) as above, Image.open(drawn) as below:
-            both = Image.new("RGB", (max(above.width, below.width), above.height + below.height), "white")
-            both.paste(above, ((both.width - above.width) // 2, 0))
-            both.paste(below, ((both.width - below.width) // 2, above.height))
-        both.save(png, "png")
+class Colours(NamedTuple):
+    name: str
+    low: float
+    high: float
 
 
-def region_map(result: Result) -> Figure | None:
-    """None if no condition is a cell of a grid. The means have no picture under them, as they belong to none."""
+@dataclass(frozen=True, eq=False)
+class RegionMap:
+    restores: bool
+    means: list[pd.DataFrame]
+    """One for each grid. They have no picture under them, as they belong to none."""
+    examples: list[pd.DataFrame]
+    layers: list[int | None]
+
+    @property
+    def size(self) -> tuple[float, float]:
+        """In inches."""
+        rows, columns = self._shape
+        return PANEL_INCHES * columns + 1.6, PANEL_INCHES * rows + 1
+
+    @property
+    def _pictures(self) -> list[str]:
+        return [name for name in PICTURES if self.examples and name in self.examples[0]]
+
+    @property
+    def _shape(self) -> tuple[int, int]:
+        return len(self.means[:MOST_SERIES]) + len(self.examples), len(self._pictures) + len(self.layers)
+
+    def draw(self, figure: FigureBase) -> None:
+        means, pictures, layers = self.means[:MOST_SERIES], self._pictures, self.layers
+        reach = max(float(pd.concat([*means, *self.examples])["value"].abs().max()), 1e-6)
+        colours = Colours("Reds", 0, 1) if self.restores else Colours("RdBu_r", -reach, reach)
+        panels = figure.subplots(*self._shape, squeeze=False, subplot_kw={"xticks": [], "yticks": []})
+
+        for row, values in zip(panels, means, strict=False):
+            for axes in row[: len(pictures)]:
+                axes.set_axis_off()
+            _draw_layers(row[len(pictures) :], values, layers, colours, None)
+            counts = "–".join(map(str, sorted({values["n"].min(), values["n"].max()})))
+            row[len(pictures)].set_ylabel(f"{values['series'].iloc[0]}\nmean, n = {counts}", size=8, parse_math=False)
+        for row, values in zip(panels[len(means) :], self.examples, strict=True):
+            first = values.dropna(subset="thumbnail").iloc[0]
+            images = [Image.open(BytesIO(first[name])) for name in pictures]
+            for axes, name, image, answer in zip(row, pictures, images, ("answer", "donor_answer"), strict=False):
+                axes.imshow(image)
+                axes.set_title(f"{PICTURES[name]}: {first[answer]:.16}", size=8, parse_math=False)
+            _draw_layers(row[len(pictures) :], values, layers, colours, images[0])
+            row[0].set_ylabel(f"example {first['example']:.16}", size=8, parse_math=False)
+        for axes, layer in zip(panels[0, len(pictures) :], layers, strict=True):
+            axes.set_title("" if layer is None else f"layer {layer}", size=9)
+
+        label = "restoration" if self.restores else "change in logit difference"
+        key = ScalarMappable(Normalize(colours.low, colours.high), colours.name)
+        figure.colorbar(key, ax=panels, label=label, shrink=min(1, 2 / len(panels)), aspect=25)
+        more = f" {len(self.means) - MOST_SERIES} more maps are only in summary.csv." * (len(self.means) > MOST_SERIES)
+        figure.supxlabel(f"Hatched cells have no score, as where the model crops the picture.{more}", size=8)
+
+
+def region_map(result: Result) -> RegionMap | None:
+    """None if no cell of a grid has a score."""
     restores = any(metric.name == "restoration" for metric in result.manifest.metrics)
     metric = "restoration" if restores else "logit_difference_delta"
     means = _in_grid(result.summary[result.summary["metric"] == metric]).dropna(subset="value")
     if means.empty:
         return None
-    series = means["series"].unique()
-    layers = _spread(sorted(means["layer"].dropna().unique())) or [None]
     own = _own_values(result.records, restores)
-    own = own[own["series"] == series[0]]
-    examples = _pictured(own)
-    pictures = [name for name in PICTURES if examples and name in own]
-
-    drawn = pd.concat([means["value"], *(example["value"] for example in examples)])
-    reach = max(float(drawn.abs().max()), 1e-6)
-    colours = (
-        ScalarMappable(Normalize(0, 1), "Reds") if restores else ScalarMappable(Normalize(-reach, reach), "RdBu_r")
+    return RegionMap(
+        restores,
+        [rows for _, rows in means.groupby("series", sort=False)],
+        _pictured(own[own["series"] == means["series"].iloc[0]]),
+        _spread(sorted(means["layer"].dropna().unique())) or [None],
     )
-    rows = [means[means["series"] == name] for name in series[:MOST_SERIES]]
-    shape = len(rows) + len(examples), len(pictures) + len(layers)
-    size = max(PANEL_INCHES * shape[1] + 1.6, 7), PANEL_INCHES * shape[0] + 1.3
-    figure = Figure(figsize=size, layout="constrained")
-    panels = figure.subplots(*shape, squeeze=False, subplot_kw={"xticks": [], "yticks": []})
-
-    for row, values in zip(panels, rows, strict=False):
-        for axes in row[: len(pictures)]:
-            axes.set_axis_off()
-        _draw_layers(row[len(pictures) :], values, layers, colours, None)
-        counts = "–".join(map(str, sorted({values["n"].min(), values["n"].max()})))
-        row[len(pictures)].set_ylabel(f"{values['series'].iloc[0]}\nmean, n = {counts}", size=8, parse_math=False)
-    for row, values in zip(panels[len(rows) :], examples, strict=True):
-        first = values.iloc[0]
-        images = [Image.open(BytesIO(first[name])) for name in pictures]
-        for axes, name, image, answer in zip(row, pictures, images, ("answer", "donor_answer"), strict=False):
-            axes.imshow(image)
-            axes.set_title(f"{PICTURES[name]}: {first[answer]:.16}", size=8, parse_math=False)
-        _draw_layers(row[len(pictures) :], values, layers, colours, images[0])
-        row[0].set_ylabel(f"example {first['example']:.16}", size=8, parse_math=False)
-    for axes, layer in zip(panels[0, len(pictures) :], layers, strict=True):
-        axes.set_title("" if layer is None else f"layer {layer}", size=9)
-
-    label = "restoration" if restores else "change in logit difference"
-    figure.colorbar(colours, ax=panels, label=label, shrink=min(1, 2 / shape[0]), aspect=25)
-    figure.suptitle(result.manifest.title, size=11, parse_math=False)
-    more = f" {len(series) - MOST_SERIES} more maps are only in summary.csv." if len(series) > MOST_SERIES else ""
-    figure.supxlabel(f"Hatched cells have no score, as where the model crops the picture.{more}", size=8)
-    return figure
 
 
 def _in_grid(rows: pd.DataFrame) -> pd.DataFrame:
@@ -106,7 +119,7 @@ def _own_values(records: pd.DataFrame, restores: bool) -> pd.DataFrame:
 
 def _pictured(own: pd.DataFrame) -> list[pd.DataFrame]:
     """The first that have a score, and not those with the clearest maps."""
-    kept = own.dropna(subset="thumbnail") if "thumbnail" in own else own[:0]
+    kept = own[own["example"].isin(own.dropna(subset="thumbnail")["example"])] if "thumbnail" in own else own[:0]
     return [rows for _, rows in kept.groupby("example", sort=False) if rows["value"].notna().any()][:MOST_EXAMPLES]
 
 
@@ -119,7 +132,7 @@ def _draw_layers(
     panels: NDArray[Any],
     rows: pd.DataFrame,
     layers: list[int | None],
-    colours: ScalarMappable,
+    colours: Colours,
     image: Image.Image | None,
 ) -> None:
     side = int(rows["side"].iloc[0])
@@ -130,12 +143,12 @@ def _draw_layers(
         _draw_map(axes, values, colours, image)
 
 
-def _draw_map(axes: Axes, values: NDArray[np.float64], colours: ScalarMappable, image: Image.Image | None) -> None:
-    side, (low, high) = len(values), colours.get_clim()
+def _draw_map(axes: Axes, values: NDArray[np.float64], colours: Colours, image: Image.Image | None) -> None:
+    side, (name, low, high) = len(values), colours
     place: dict[str, Any] = {"extent": (0, side, side, 0), "aspect": image.height / image.width if image else 1}
     if image:  # in grey, so that all colour is the effect's
         axes.imshow(image.convert("L"), cmap="gray", vmin=0, vmax=255, **place)
-    axes.imshow(values, colours.cmap, vmin=low, vmax=high, alpha=0.7 if image else 1, interpolation="none", **place)
+    axes.imshow(values, name, vmin=low, vmax=high, alpha=0.7 if image else 1, interpolation="none", **place)
     for (row, column), value in np.ndenumerate(values):
         if np.isnan(value):
             axes.add_patch(Rectangle((column, row), 1, 1, fill=False, hatch="////", color="grey", linewidth=0))

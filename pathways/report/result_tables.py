@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathways.report import paper
 from pathways.report.evidence import Caveat, Evidence, Series, why_empty
 from pathways.report.filing import Data, Protocol
+from pathways.report.region_map import CELL
 from pathways.report.scopes import Scope, by_dataset, by_source, by_task
 from pathways.report.table import Entry, Row, Table
 from pathways.results.manifest import BASELINE
@@ -72,7 +73,7 @@ def _layouts(evidence: Evidence) -> list[Layout]:
     deltas = [
         Measure(route, route.replace("_to_", " → "), "knockout", "accuracy_delta", route, style="+.1f")
         for route in sorted(evidence.conditions("knockout"))
-        if route != BASELINE
+        if route != BASELINE and not CELL.search(route)
     ]
     return [
         Layout("table1", "Accuracy", ON_ACCURACY, by_source, accuracies, protocols_across=True),

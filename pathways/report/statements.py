@@ -1,22 +1,29 @@
 """What a cell has fitted and found, in words. Light to import, for the terminal."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from pathways.results.manifest import Manifest, ranges
+from pathways.results.manifest import Manifest, ranges, split_head
 
 Facts = Mapping[str, Any]
 
 GATES = {"drift": "A1", "mass": "A2", "off_manifold": "A3"}
 """By the name of their threshold."""
 PLAIN_ABLATION = {"scale": 0, "heads": None, "window": 1}
+MOST_NAMED = 6
 UNSOUND = "No setting was sound: each broke the model on the held-out examples. Do not report this one as tuned."
 
 
 def statements(manifest: Manifest, findings: Facts | None, fit: Facts | None) -> list[str]:
     findings = findings or {}
     lines = list(_of_fit(fit or {}))
+    window = manifest.settings.get("intervention.window") or 1
+    if "intervention.routes" in manifest.settings and window > 1:
+        lines.append(f"The result at a layer is for a window: {window} layers from there on, or as many as are left")
+    if kinds := findings.get("own_pathway"):
+        counted = ", ".join(f"{count} {words(kind)}" for kind, count in Counter(kinds.values()).most_common())
+        lines.append(f"Each pair's own pathway: {counted}")
     if "gates" in findings:
         lines += _of_gates(findings["gates"], manifest)
     if "best_window" in findings:
@@ -27,6 +34,13 @@ def statements(manifest: Manifest, findings: Facts | None, fit: Facts | None) ->
     if "sanity" in findings:
         lines.append(_of_sanity(findings["sanity"]))
     return lines
+
+
+def unscored(empty: Iterable[tuple[str, str]]) -> list[str]:
+    """Names the conditions that have no curve or bar, from the metric and condition of each summary row with n = 0."""
+    names = list(dict.fromkeys(split_head(name)[0] for metric, name in empty if metric in ("restoration", "accuracy")))
+    more = f" and {len(names) - MOST_NAMED} more" if names[MOST_NAMED:] else ""
+    return [f"No score (n = 0) for {', '.join(names[:MOST_NAMED])}{more}"] if names else []
 
 
 def words(name: str) -> str:

@@ -5,8 +5,8 @@ import math
 from collections import defaultdict
 from pathlib import Path
 
-from pathways.report.headlines import headlines
-from pathways.report.statements import statements
+from pathways.report.headlines import NOT_BY_HEAD, headlines
+from pathways.report.statements import statements, unscored
 from pathways.results.folder import Folder
 from pathways.results.manifest import split_head
 
@@ -19,12 +19,14 @@ Row = dict[str, str]
 def describe(folder: Folder) -> str:
     run, manifest = folder.read_run(), folder.manifest()
     with folder.summary.open(encoding="utf-8", newline="") as file:
-        rows = [row for row in csv.DictReader(file) if row["n"] != "0" and row["value"]]
+        every = list(csv.DictReader(file))
+    rows = [row for row in every if row["n"] != "0" and row["value"]]
     order = {metric: rank for rank, metric in enumerate(headlines(manifest, (row["metric"] for row in rows)))}
     series = defaultdict(list)
     for row in sorted((row for row in rows if row["metric"] in order), key=lambda row: order[row["metric"]]):
         condition, head = split_head(row["condition"])
-        series[f"{row['metric']}, {condition}{'' if head is None else ' by head'}"].append(row)
+        if head is None or row["metric"] not in NOT_BY_HEAD:
+            series[f"{row['metric']}, {condition}{'' if head is None else ' by head'}"].append(row)
     width = max(map(len, series), default=0)
     lines = [f"{name:<{width}}  {_series(rows)}" for name, rows in series.items()][:MOST_SERIES]
     if len(series) > MOST_SERIES:
@@ -32,8 +34,8 @@ def describe(folder: Folder) -> str:
     lines += statements(manifest, run.get("findings"), run.get("fit"))
     if dropped := [f"{count} {why.replace('_', ' ')}" for why, count in run["counts"]["dropped"].items() if count]:
         lines.append(f"Left out: {', '.join(dropped)}")
-    if run["note"]:
-        lines.append(run["note"])
+    empty = ((row["metric"], row["condition"]) for row in every if row["n"] == "0")
+    lines += [run["note"]] if run["note"] else unscored(empty)
     return "\n  ".join([manifest.title, *lines, f"Figure and files: {shown_path(folder.figure)}"])
 
 
@@ -72,6 +74,8 @@ def _curve(rows: list[Row]) -> str:
 
 def _heads(rows: list[Row]) -> str:
     largest = sorted(rows, key=lambda row: -abs(float(row["value"])))[:HEADS_NAMED]
+    if not float(largest[0]["value"]):
+        return " 0.000 for every head"
     places = [(f"L{row['layer']} " if row["layer"] else "") + f"H{split_head(row['condition'])[1]}" for row in largest]
     return " largest: " + ", ".join(
         f"{float(row['value']):.3f} at {place}" for row, place in zip(largest, places, strict=True)

@@ -5,6 +5,7 @@ import pandas as pd
 from PIL import Image
 
 from pathways.cli import main
+from pathways.report.panels import arrange
 from pathways.report.region_map import region_map
 from pathways.results.result import Result
 
@@ -20,7 +21,7 @@ def test_the_map_shows_the_means_and_each_pictures_own_scores(run, cells):
     result = result_of(*cells())
     assert result.records["condition"].nunique() == 4 + 9
 
-    figure = region_map(result)
+    figure = arrange([], regions=region_map(result))
     with Image.open(cells()[0].figure) as saved:
         assert saved.height > 150 * figure.get_figheight()
     means = result.summary.query("metric == 'restoration' and layer == 2").set_index("condition")["value"]
@@ -38,7 +39,8 @@ def test_the_map_shows_the_means_and_each_pictures_own_scores(run, cells):
 def test_routes_take_finer_groups_and_only_grids_have_a_map(run, cells):
     assert run(*FEW, "intervention=knockout", "intervention.routes=[grid2_to_object1+last]") == 0
     [grid] = cells()
-    assert region_map(result_of(grid)).axes[1].get_ylabel() == "grid2_to_object1+last\nmean, n = 4"
+    figure = arrange([], regions=region_map(result_of(grid)))
+    assert figure.axes[1].get_ylabel() == "grid2_to_object1+last\nmean, n = 4"
     assert run(*FEW, "intervention=patch_route", "protocol=choices", "intervention.routes=[box_to_options]") == 0
     [box] = [folder for folder in cells() if folder != grid]
     assert region_map(result_of(box)) is None

@@ -9,7 +9,7 @@ import pandas as pd
 
 from pathways.files import digest
 from pathways.launch.composer import Composer
-from pathways.launch.freezer import _settings, _stated
+from pathways.launch.freezer import _settings
 from pathways.launch.validation import typed_member
 from pathways.report import paper
 from pathways.report.contents import gather
@@ -50,7 +50,8 @@ def write_cell(
     available = (whole or (getattr(known, "pairs" if experiment.paired else "examples", None) or 100)) - skipped
     n, layers = n or available, tuple(layers or range(depth))
     own = config["intervention"]
-    stated = _stated(own, typed_member(experiment, own, "intervention")) | {"name": own["name"]}
+    identity = typed_member(experiment, own, "intervention").identity
+    stated = {key: value for key, value in own.items() if key in (*identity, "name")}
     flat = _settings(config | {"intervention": stated})
     flat |= {"model.dtype": "bfloat16", "dataset.digest": digest([dataset, n])} | (settings or {})
 

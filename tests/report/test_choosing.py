@@ -133,7 +133,7 @@ def test_an_unknown_intervention_is_listed(tmp_path):
     write_cell(tmp_path, "knockout", settings={"intervention.name": "scale"})
     tables = only_section(tmp_path).tables
     assert list(tables) == ["studies"]
-    assert row_of(tables["studies"], Intervention="scale")["Use"] == "no table shows this intervention"
+    assert row_of(tables["studies"], Intervention="scale")["Use"] == "not in the paper's tables"
 
 
 def other_format(folder):

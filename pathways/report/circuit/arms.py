@@ -30,7 +30,12 @@ class Arm:
 
     @property
     def sanity(self) -> Row:
-        return {"Sanity": Entry(words(found["outcome"]))} if (found := self.finding("sanity")) else {}
+        """The check reads only the gap's spread, so it can pass a model that gives one answer to everything."""
+        if not (found := self.finding("sanity")):
+            return {}
+        [rate] = (e.value for e in self.filed.run.summary["yes_rate", self.condition] if e.layer == self.layer)
+        remark = {0.0: "never answers yes", 1.0: "always answers yes"}.get(rate, "")
+        return {"Sanity": Entry(words(found["outcome"]), remark=remark)}
 
 
 def arms_of(scored: list[Filed]) -> list[Arm]:
