@@ -4,5 +4,6 @@ defaults:
   - override intervention: fallback
   - _self_
 
+require_correct: false # a model may get no pair right under the cut, and its leaning can still be traced
 intervention:
   groups: [text, template]
