@@ -39,7 +39,7 @@ class Batch:
         for base, donor in {(variant.query, donor.query) for variant in variants for donor in variant.donors}:
             if _outline(prompts[base]) != _outline(prompts[donor]):
                 raise PathwaysError(f"The donor's tokens do not line up with the base's for {base.question!r}.")
-        addressed = {(variant.query, tokens) for variant in variants for tokens in _addressed(variant)}
+        addressed = dict.fromkeys(_addressed(variants))
         batch = cls(distinct, prompts, {(query, tokens): select(tokens, prompts[query]) for query, tokens in addressed})
         for query, route in {(v.query, edit) for v in variants for edit in v.edits if isinstance(edit, RoutePatch)}:
             if set(batch.positions(query, *route.keys)) & set(batch.positions(query, *route.queries)):
@@ -58,7 +58,8 @@ class Batch:
         """These passes, with what is read from inside them."""
         states = [States(variant) for variant in variants if variant in self.with_states]
         attention = [Attention(variant) for variant in variants if variant in self.with_attention]
-        return Batch((*variants, *states, *attention), self.prompts, self.selections)
+        selections = {key: self.selections[key] for key in _addressed(variants)}
+        return Batch((*variants, *states, *attention), self.prompts, selections)
 
     def positions(self, query: Query, *addressed: Tokens) -> list[int]:
         return sorted({at for tokens in addressed for at in self.selections[query, tokens]})
@@ -134,12 +135,14 @@ def executing(model: Family, attention: str) -> Iterator[None]:
         config._attn_implementation = usual
 
 
-def _addressed(variant: Variant) -> Iterator[Tokens]:
-    for edit in variant.edits:
-        if isinstance(edit, Patch):
-            yield edit.group
-        elif isinstance(edit, Knockout | RoutePatch):
-            yield from (*edit.keys, *edit.queries)
+def _addressed(variants: Iterable[Variant]) -> Iterator[tuple[Query, Tokens]]:
+    for variant in variants:
+        yield from _addressed(variant.donors)
+        for edit in variant.edits:
+            if isinstance(edit, Patch):
+                yield variant.query, edit.group
+            elif isinstance(edit, Knockout | RoutePatch):
+                yield from ((variant.query, tokens) for tokens in (*edit.keys, *edit.queries))
 
 
 def _outline(prompt: Prompt) -> list[tuple[str, int]]:

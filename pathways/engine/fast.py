@@ -17,9 +17,13 @@ from pathways.engine.outline import Blind, Outline, Take, outline
 from pathways.engine.packing import PackedPlan, Packing, Treated, pack
 from pathways.engine.plan import make_plan
 from pathways.engine.sites import changing, in_heads, transformed
+from pathways.engine.slots import most_slots
 from pathways.engine.sources import Embedder, Source
 from pathways.errors import PathwaysError
 from pathways.models.family import Family
+
+MOST_LINKS = 2**26
+"""Between slots, over all layers and variants of a plan. A fine grid cuts a picture into hundreds of slots."""
 
 
 class Fast:
@@ -32,6 +36,11 @@ class Fast:
         """How many rows have gone through a whole layer."""
 
     def prepare(self, batch: Batch) -> Callable[[], Outputs]:
+        if (
+            len(batch.variants) > 1
+            and len(self.model.layers) * len(batch.variants) * most_slots(batch) ** 2 > MOST_LINKS
+        ):
+            return partial(self._in_halves, batch)
         shape, sources = outline(batch, len(self.model.layers))
         return partial(self._within_budget, batch, shape, sources, self._packed(shape, self.budget.keys_per_call))
 
@@ -53,6 +62,9 @@ class Fast:
             self.embedder.cache.clear()
             torch.cuda.empty_cache()
             packed = self._packed(shape, self.budget.keys_per_call)
+        return self._in_halves(batch)
+
+    def _in_halves(self, batch: Batch) -> Outputs:
         middle = len(batch.variants) // 2
         halves = batch.variants[:middle], batch.variants[middle:]
         return Outputs.joined([self.prepare(batch.only(half))() for half in halves])

@@ -53,6 +53,11 @@ def cut(batch: Batch, variants: Sequence[Variant]) -> Slots:
     return Slots(sources, *table[:, [numbers[given] for given in inputs]])
 
 
+def most_slots(batch: Batch) -> int:
+    cuts = _cuts(batch)
+    return max(sum(1 + len(cuts[_bounds(segment)]) for segment in prompt.segments) for prompt in batch.prompts.values())
+
+
 def _cuts(batch: Batch) -> dict[Hashable, set[int]]:
     """Segments with equal bounds are cut alike, so that bases and donors still line up."""
     cuts: dict[Hashable, set[int]] = defaultdict(set)

@@ -1,5 +1,6 @@
 """What the interventions that take groups of tokens share, so that words and regions work in all of them."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any
@@ -9,7 +10,7 @@ from pathways.data.pictures import thumbnail
 from pathways.engine.edits import Variant
 from pathways.engine.extent import Extent
 from pathways.experiments.experiment import Context, Experiment, Read, Record, Trial
-from pathways.experiments.groups import GRID, check_groups, group_evidence
+from pathways.experiments.groups import check_groups, group_evidence
 from pathways.models.query import GROUPS
 from pathways.results.manifest import Metric
 
@@ -55,7 +56,8 @@ class OnGroups(Experiment[Any]):
 
 
 def _pictures(item: Example | Pair, trial: Trial, context: Context) -> Record:
-    if not GRID.search(trial.condition) or context.rank[item.id] >= PICTURED:
+    first = re.search(r"grid\d+r1c1(?!\d)", trial.condition) and trial.layer in (None, context.layers[0])
+    if not first or context.rank[item.id] >= PICTURED:
         return {}
     donor = {"donor_thumbnail": thumbnail(item.donor.picture)} if isinstance(item, Pair) else {}
     return {"thumbnail": thumbnail(item.base.picture), **donor}

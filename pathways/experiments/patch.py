@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from pathways.data.examples import Example, Pair
 from pathways.engine.edits import Knockout, Patch, Site, Variant
+from pathways.errors import Impossible
 from pathways.experiments.controls import Control, control_picture
 from pathways.experiments.experiment import Context, Some, Trial
 from pathways.experiments.groups import GroupName, expanded, tokens_of
@@ -49,6 +50,15 @@ class PatchEachLayer(OnGroups, PairExperiment):
     @property
     def group_names(self) -> list[str]:
         return [*self.groups, *names_in(self.without)]
+
+    def check(self, context: Context) -> None:
+        super().check(context)
+        pictures = {(example.answer, example.picture) for example in context.examples}
+        fewest = len({answer for answer, _ in pictures}) + 1 if "same_answer" in self.controls else 3
+        if self.controls and len(pictures) < fewest:
+            raise Impossible(
+                "intervention.controls takes its donors from the cell's other pairs. Give it more of them."
+            )
 
     def analyses_for(self, examples: Sequence[Example]) -> tuple[str, ...]:
         return ("own_pathway",) if self.site == "block" and "text" in self.groups else ()

@@ -4,13 +4,19 @@ from collections.abc import Iterator, Sequence
 
 from pathways.data.examples import Example, Pair
 from pathways.engine.edits import RoutePatch, Variant
+from pathways.errors import Impossible
 from pathways.experiments.experiment import Context, Trial
-from pathways.experiments.routes import OnRoutes, ends, expanded_routes
+from pathways.experiments.routes import OnRoutes, ends, expanded_routes, names_in
 from pathways.experiments.scores import BESIDE_RESTORATION, PAIR_ACCURACY, RESTORATION, PairExperiment
 
 
 class PatchRoutes(OnRoutes, PairExperiment):
     metrics = (*PAIR_ACCURACY, RESTORATION, *BESIDE_RESTORATION)
+
+    def check(self, context: Context) -> None:
+        super().check(context)
+        if looped := [route for route in self.routes if len(set(names := names_in([route]))) < len(names)]:
+            raise Impossible(f"The route {looped[0]} names a group twice. A group cannot read itself from the donor.")
 
     def analyses_for(self, examples: Sequence[Example]) -> tuple[str, ...]:
         return ("own_pathway",) if not self.window and {"image_to_last", "image_to_text"} <= set(self.routes) else ()

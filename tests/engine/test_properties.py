@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pathways.data.pictures import Blank
+from pathways.engine import fast as executor
 from pathways.engine import packing, selfcheck
 from pathways.engine.batch import Batch
 from pathways.engine.budget import Budget
@@ -14,7 +15,7 @@ from pathways.engine.edits import Knockout, Noise, Patch, RoutePatch, Scale, Var
 from pathways.engine.fast import Fast
 from pathways.engine.plan import distinct
 from pathways.errors import PathwaysError
-from pathways.models.query import GROUPS, Query
+from pathways.models.query import GROUPS, GridCell, Query
 
 DEPTH = 5
 SCENES = [("What is it?", (64, 64)), ("Where is the red star in the image?", (64, 64)), ("What is it?", (96, 32))]
@@ -191,3 +192,15 @@ def test_distinct_numbers_tuples_in_sorted_order(rows):
     numbers, (where,) = distinct(*np.array(rows).T)
     assert [rows[at] for at in where] == sorted(set(rows))
     assert [rows[where[number]] for number in numbers] == rows
+
+
+def test_a_fine_grid_is_planned_in_parts(bench, monkeypatch):
+    base, donor = bench.query(0), bench.query(1)
+    cells = [Variant(base, (Patch(GridCell(2, row, column), (1,), donor),)) for row in range(2) for column in range(2)]
+    expected, outline, sizes = bench.fast(cells), executor.outline, []
+    monkeypatch.setattr(executor, "MOST_LINKS", 1000)
+    monkeypatch.setattr(
+        executor, "outline", lambda batch, depth: sizes.append(len(batch.variants)) or outline(batch, depth)
+    )
+    torch.testing.assert_close(bench.fast(cells), expected, rtol=1e-4, atol=1e-4)
+    assert max(sizes) < sum(sizes) == 4

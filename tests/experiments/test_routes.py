@@ -50,7 +50,7 @@ def test_windows_slide_and_the_widest_is_the_plain_knockout(run, cells):
     ],
 )
 def test_both_engines_agree(run, cells, line):
-    assert run(*SMALL, "limit=2", *line.split(), "engine=fast,reference") == 0
+    assert run(*SMALL, "limit=3", *line.split(), "engine=fast,reference") == 0
     fast, plain = (pd.read_parquet(cell.records) for cell in cells())
     pd.testing.assert_frame_equal(fast, plain, rtol=1e-2, atol=1e-3)
     assert not np.allclose(fast["p_edited"], fast["p_base"], rtol=1e-3)
@@ -106,6 +106,18 @@ def test_the_scores_beside_restoration(run, cells):
     assert cells()[0].read_run()["findings"]["own_pathway"] == expected
     shares = read_summary(cells()[0]).query("condition == 'pairs'")
     assert (shares["value"].sum(), set(shares["n"])) == (pytest.approx(1), {len(peaks)})
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("intervention=patch_route intervention.routes=[image_to_image+last]", "names a group twice"),
+        ("intervention.controls=[same_answer] limit=4", "Give it more"),
+    ],
+)
+def test_what_would_give_nothing_is_refused(run, cells, capsys, line, message):
+    assert (run(*SMALL, *line.split()), cells()) == (1, [])
+    assert message in capsys.readouterr().err
 
 
 def test_the_lens_ends_at_the_models_answer(run, cells):
