@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# The test models are too small to gain from threads.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 .PHONY: setup demo test test-slow test-slurm lint bench bench-features
 
@@ -18,10 +20,10 @@ demo: setup
 	$(BIN)/python launch.py model=smolvlm task=recognition intervention=patch limit=16
 
 test: setup
-	$(BIN)/pytest -m "not slow and not slurm"
+	$(PYTEST) -m "not slow and not slurm"
 
 test-slow: .venv/.bench
-	$(BIN)/pytest -m slow
+	$(PYTEST) -m slow
 
 # Submits real jobs, so it needs a SLURM that is yours to use.
 test-slurm: setup

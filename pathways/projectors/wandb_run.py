@@ -12,22 +12,11 @@ from pathways.files import read_json, write_json
 from pathways.projectors.folder import ProjectorFolder
 from pathways.projectors.mirror import is_mirrored
 from pathways.report.publication import WandbSettings
-from pathways.report.wandb_run import SECONDS_TO_CONNECT, SECONDS_TO_UPLOAD
+from pathways.report.wandb_run import mirroring
 
 
 def publish(files: ProjectorFolder, settings: WandbSettings, mode: Literal["online", "offline"]) -> None:
     config, publication = read_json(files.config), read_json(files.published)
-    options = wandb.Settings(
-        init_timeout=SECONDS_TO_CONNECT,
-        finish_timeout=SECONDS_TO_UPLOAD,
-        finish_timeout_raises=True,
-        silent=True,
-        console="off",
-        disable_git=True,
-        x_disable_meta=True,
-        x_disable_stats=True,
-        x_save_requirements=False,
-    )
     identity = config.pop("identity")
     with wandb.init(
         mode=mode,
@@ -40,7 +29,7 @@ def publish(files: ProjectorFolder, settings: WandbSettings, mode: Literal["onli
         group=settings.group,
         job_type="projector",
         config={"projector": identity["settings"], "training": config, "seed": identity["seed"]},
-        settings=options,
+        settings=mirroring(),
     ) as run:
         for row in pd.read_csv(files.history).to_dict("records"):
             update = int(row.pop("update"))

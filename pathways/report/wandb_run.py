@@ -21,12 +21,8 @@ COMPARABLE = ("dataset.digest", "protocol.instruction", "protocol.judge", "scori
 CHANGES = ("accuracy_delta", "chair_i_delta")
 
 
-def publish(folder: Folder, settings: WandbSettings, mode: Literal["online", "offline"]) -> None:
-    facts, manifest, summary = folder.read_run(), folder.manifest(), read_summary(folder)
-    publication, place = Publication.of(folder), settings.place(mode)
-    # A resumed run keeps its history, so it is given new layers only. An offline run always starts afresh.
-    logged = publication.copies.get(place, {}).get("layers", []) if mode == "online" else []
-    options = wandb.Settings(
+def mirroring() -> wandb.Settings:
+    return wandb.Settings(
         init_timeout=SECONDS_TO_CONNECT,
         finish_timeout=SECONDS_TO_UPLOAD,
         finish_timeout_raises=True,
@@ -38,6 +34,13 @@ def publish(folder: Folder, settings: WandbSettings, mode: Literal["online", "of
         x_disable_stats=True,
         x_save_requirements=False,
     )
+
+
+def publish(folder: Folder, settings: WandbSettings, mode: Literal["online", "offline"]) -> None:
+    facts, manifest, summary = folder.read_run(), folder.manifest(), read_summary(folder)
+    publication, place = Publication.of(folder), settings.place(mode)
+    # A resumed run keeps its history, so it is given new layers only. An offline run always starts afresh.
+    logged = publication.copies.get(place, {}).get("layers", []) if mode == "online" else []
     with wandb.init(
         mode=mode,
         dir=folder.output_dir,
@@ -52,7 +55,7 @@ def publish(folder: Folder, settings: WandbSettings, mode: Literal["online", "of
         tags=[name[:64] for name in dict.fromkeys(manifest.names.values())],
         config=_config(manifest) | {"role": publication.role},
         allow_val_change=True,
-        settings=options,
+        settings=mirroring(),
     ) as run:
         _log(run, summary[~summary["layer"].isin(logged)], manifest)
         run.summary.update({key: facts.get(key) for key in ("counts", "note", "missing", "findings", "fit")})
