@@ -11,7 +11,6 @@ import tempfile
 import time
 from argparse import ArgumentParser
 from collections.abc import Callable, Iterator
-from itertools import product
 from pathlib import Path
 from unittest.mock import patch
 
@@ -100,11 +99,11 @@ def photos(folder: Path, tiny: str) -> Iterator[Row]:
 
 
 def growth(folder: Path, tiny: str) -> Iterator[Row]:
-    for (name, model), pairs in product({"a tiny model": tiny, "SmolVLM-256M": SMOLVLM}.items(), (20, 200)):
+    for pairs in (4, 40):
         line = ["task=relations", f"limit={pairs}", f"output_dir={folder / str(pairs)}", "wandb.mode=disabled"]
-        _, peak = pathways("run", model, *line)
+        _, peak = pathways("run", SMOLVLM, *line)
         seconds = cell_folders(folder / str(pairs))[0].read_run()["timings"]["compute_seconds"]
-        yield f"`patch` on {pairs} pairs, {name}", f"{seconds / pairs:.3g} s a pair; peak {peak:.2f} GB"
+        yield f"`patch` on {pairs} pairs, SmolVLM-256M", f"{seconds / pairs:.3g} s a pair; peak {peak:.2f} GB"
 
 
 def submission(folder: Path, tiny: str) -> Iterator[Row]:
