@@ -11,6 +11,7 @@ from pathways.report.table import Entry, Row, Table
 ACCURACY, CHANGE = Column("Accuracy (%)", "accuracy"), Column("Accuracy: Change", "accuracy_delta", "+.1f")
 YES_CHANGE, LOOPING = Column("Yes-rate: Change", "yes_rate_delta", "+.1f"), Column("Looping (%)", "looping")
 CHAIR_I = Column("CHAIRi (%)", "chair_i")
+DISTINCT = Column("Distinct objects: CHAIRi (%)", "chair_i_distinct")
 ANSWERS = [ACCURACY, CHANGE, YES_RATE, YES_CHANGE, Column("F1 (%)", "f1")]
 DETAILS = [
     Column("Precision (%)", "precision"),
@@ -35,7 +36,7 @@ CONTROLS = [
     CHAIR_I,
     Column("Length-matched: CHAIRi (%)", "chair_i_length_matched"),
     Column("Length-matched: Difference", "chair_i_beyond_length", "+.1f"),
-    Column("Distinct objects: CHAIRi (%)", "chair_i_distinct"),
+    DISTINCT,
     Column("Distinct objects: Change", "chair_i_distinct_delta", "+.1f"),
     Column("Without loops: CHAIRi (%)", "chair_i_loop_free"),
     Column("Without loops: Change", "chair_i_loop_free_delta", "+.1f"),
@@ -123,7 +124,7 @@ def _tuning(arms: list[Arm]) -> Iterator[Row]:
         fit = arm.filed.run.fit
         for tried in fit.get("tuning", []):
             setting = {key: tried[key] for key in fit["setting"]}
-            score = CHAIR_I if CHAIR_I.metric in tried else ACCURACY
+            score = DISTINCT if DISTINCT.metric in tried else ACCURACY
             yield {
                 "Method": arm.filed.manifest.intervention,
                 "Setting": setting_text(setting),
