@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from statistics import fmean
-from typing import ClassVar
+from typing import ClassVar, Final
 
 from pydantic import PositiveInt
 
@@ -14,10 +14,9 @@ from pathways.errors import Impossible
 from pathways.experiments.experiment import Context, Read, Record, Trial
 from pathways.experiments.noise import NoiseExperiment, noisy
 from pathways.experiments.scores import restoration
-from pathways.models.query import Tokens
 from pathways.results.manifest import LayerUse, Metric
 
-RESTORED: tuple[Tokens, ...] = ("image", "question", "last")
+RESTORED: Final = ("image", "question", "last")
 LEAST_FALL = 1e-6
 LEAST_MARGIN_FALL = 0.1
 """In logits. Below it, a few records with tiny denominators would make the mean."""

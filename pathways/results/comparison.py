@@ -30,7 +30,7 @@ class Differences:
         self._check_examples()
         if not self._metrics:
             raise PathwaysError(f"These cells have no metric in common. {self._conditions()}")
-        by_example = _aligned(*(r.records.drop_duplicates("example") for r in (self.a, self.b)), ["example"])
+        by_example = _by_example(self.a.records, self.b.records)
         by_series = _aligned(self.a.records, self._b_at_layers_of_a(), ["example", *SERIES])
         parts = [
             self._rows(metric, *sides)
@@ -75,7 +75,7 @@ class Differences:
         """Ids are only row numbers, and two seeds give other drawings the same ids and units."""
         if self.a.manifest.paired != self.b.manifest.paired:
             raise PathwaysError(f"A is about {self.a.manifest.items} and B about {self.b.manifest.items}.")
-        a, b = _aligned(*(r.records.drop_duplicates("example") for r in (self.a, self.b)), ["example"])
+        a, b = _by_example(self.a.records, self.b.records)
         if a.empty:
             raise PathwaysError("These cells have no example in common, so there is nothing to pair.")
         telling = {"unit": "picture", "answer": "answer"}
@@ -142,6 +142,10 @@ def matched_layers(a: Manifest, b: Manifest) -> dict[int, int]:
     if a.depth > b.depth:
         return {deep: shallow for shallow, deep in matched_layers(b, a).items()}
     return {layer: (2 * (layer + 1) * b.depth + a.depth) // (2 * a.depth) - 1 for layer in range(a.depth)}
+
+
+def _by_example(a: pd.DataFrame, b: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    return _aligned(a.drop_duplicates("example"), b.drop_duplicates("example"), ["example"])
 
 
 def _aligned(a: pd.DataFrame, b: pd.DataFrame, keys: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
