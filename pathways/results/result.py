@@ -44,17 +44,9 @@ class Result:
 
     @property
     def note(self) -> str | None:
-        """Why there is no restoration score, or none for some condition."""
+        """Why there is no restoration score, if there is none."""
         if self.counts["kept"]:
-            scores = self._means[self._means["metric"] == "restoration"]
-            if not (empty := scores["condition"][scores["n"] == 0].tolist()):
-                return None
-            shown = ", ".join(empty[:3]) + (f" and {len(empty) - 3} more" if empty[3:] else "")
-            if self.records["eligible"][self.records["condition"].isin(empty)].any():
-                return f"No restoration (n = 0) for {shown}."
-            return (
-                f"No restoration (n = 0) for {shown}: nothing is answered correctly there. Try require_correct=false."
-            )
+            return None
         total, items = self.records["example"].nunique(), self.manifest.items
         if unseen := self.counts["dropped"].get("no_tokens"):
             return f"No restoration (n = 0): the groups have no tokens in {unseen} of the {total} {items}."

@@ -10,7 +10,6 @@ from pathways.results.analyses.diagnosis import _off_manifold
 from pathways.results.analyses.sanity import outcome
 from pathways.results.bootstrap import resampling_weights
 from pathways.results.manifest import Metric
-from pathways.results.result import Result
 from pathways.results.statistics import summarise
 
 MANIFEST = SimpleNamespace(seed=0, resamples=200)
@@ -88,12 +87,3 @@ def test_a_code_in_every_picture_repeats_the_yes_rate():
     assert (found["codes_seen"], found["codebook_usage"]) == (4, 0.5)
     assert found["code_yes_bias"] == pytest.approx((5 / 8 + 1) / 2)
     assert (found["codes_leaning_yes"], found["codes_leaning_no"]) == (1, 0)
-
-
-def test_a_condition_with_no_score_is_named():
-    records = table(condition=["text", "text_cut"], restoration=0.5, eligible=[True, False], example="0", unit="0")
-    manifest = SimpleNamespace(
-        **vars(MANIFEST), metrics=[Metric("restoration", "restoration", True)], items="pairs", dropped={}
-    )
-    assert "for text_cut: nothing is answered correctly" in Result(manifest, records).note
-    assert Result(manifest, records.assign(eligible=True)).note is None
