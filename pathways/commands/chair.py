@@ -11,9 +11,9 @@ import numpy as np
 from pathways.data.caption_files import read_captions
 from pathways.data.captions import scores_against
 from pathways.data.chair import Chair
-from pathways.results.bootstrap import Floats, resampling_weights
+from pathways.results.bootstrap import Floats, divided, resampling_weights
+from pathways.results.manifest import BENCHMARK_RESAMPLES
 
-RESAMPLES = 10_000
 MOST_WEIGHTS = 10_000_000
 """Held at once. All of them would take gigabytes for the whole of val2014."""
 LINE = "{:<23}{:>8}{:>20}{:>18}"
@@ -50,10 +50,10 @@ def _ratios(score: Mapping[str, Any]) -> dict[str, tuple[int, int]]:
 def _summary(scores: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
     ratios = [_ratios(score) for score in scores.values()]
     names, counts = list(ratios[0]), np.array([list(ratio.values()) for ratio in ratios], dtype=float)
-    batch = min(RESAMPLES, MOST_WEIGHTS // len(scores))
+    batch = min(BENCHMARK_RESAMPLES, MOST_WEIGHTS // len(scores))
     resampled = [
-        np.tensordot(resampling_weights(scores, seed, min(batch, RESAMPLES - done)), counts, axes=1)
-        for seed, done in enumerate(range(0, RESAMPLES, batch))
+        np.tensordot(resampling_weights(scores, seed, min(batch, BENCHMARK_RESAMPLES - done)), counts, axes=1)
+        for seed, done in enumerate(range(0, BENCHMARK_RESAMPLES, batch))
     ]
     intervals = np.percentile(_divide(np.concatenate(resampled)), [2.5, 97.5], axis=0).T
     totals = counts.sum(axis=0)
@@ -67,7 +67,7 @@ def _summary(scores: Mapping[str, Mapping[str, Any]]) -> dict[str, Any]:
 
 def _divide(sums: Floats) -> Floats:
     """Over the last axis. As in the original scorer, 0 / 0 is 0."""
-    return sums[..., 0] / np.maximum(sums[..., 1], 1)
+    return divided(sums[..., 0], sums[..., 1])
 
 
 def _table(summary: Mapping[str, Any]) -> str:

@@ -19,9 +19,7 @@ from pathways.models.checkpoint import Checkpoint, locate
 from pathways.models.spec import Traits
 from pathways.projectors.plan import Projector, plan_projector
 from pathways.results.folder import STUDY_DIGITS, Folder, cell_folders, folder_name
-from pathways.results.manifest import FORMAT_VERSION, RESAMPLES, Manifest, Metric, ranges
-
-BENCHMARK_RESAMPLES = 10_000
+from pathways.results.manifest import BENCHMARK_RESAMPLES, FORMAT_VERSION, RESAMPLES, Manifest, Metric, ranges
 
 
 class Freezer:

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from pathways.results.analyses.mixture import LITTLE, MOSTLY
+
 FEWEST_UNITS = 10
-MOSTLY, LITTLE = 0.5, 0.2
-"""Of restoration, or of the answers that follow one side."""
 DROP = 0.05
 """The smallest loss of accuracy that counts."""
 RECOVERED, GAINED = 0.7, 0.1

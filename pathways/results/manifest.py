@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 FORMAT_VERSION = 1
 RESAMPLES = 2000
+BENCHMARK_RESAMPLES = 10_000
+"""For yes/no questions and captions, as in the circuit paper."""
 BASELINE = "baseline"
 """The condition of a number that was measured with no edit."""
 

@@ -8,7 +8,7 @@ from pathways.results.manifest import Manifest, Metric
 from pathways.results.statistics import summarise
 
 MOSTLY, LITTLE = 0.5, 0.2
-"""Of restoration."""
+"""Of restoration, or of the answers that follow one side. The report's findings use the same bounds."""
 PAIRS = "pairs"
 """The condition of these rows in the summary."""
 
